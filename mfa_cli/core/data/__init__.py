@@ -1,0 +1,1 @@
+"""Batches of data sets. Each kind knows its own size, folds, outcomes and summaries."""

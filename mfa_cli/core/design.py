@@ -1,0 +1,99 @@
+"""An experiment without its data: cells, trial counts and what can be observed."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+
+
+def label(value: float | bool) -> str:
+    """The name of a level that was written as a number or a truth value: 1.0 is `1`."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int) else f"{value:.15g}"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One multinomial: an item type and the responses that it can get."""
+
+    name: str
+    categories: tuple[str, ...]
+
+
+def category_names(trees: tuple[Tree, ...]) -> list[str]:
+    """One name per category. Where trees share a name, all are written `<tree>_<category>`."""
+    names = [category for tree in trees for category in tree.categories]
+    if len(set(names)) == len(names):
+        return names
+    return [f"{tree.name}_{category}" for tree in trees for category in tree.categories]
+
+
+@dataclass(frozen=True)
+class Bandit:
+    """What the arms pay. Blocks take the rows of `means` in turn."""
+
+    means: tuple[tuple[float, ...], ...]
+    sd: float | None = None
+    """Normal rewards. Without it an arm pays one of the two ends of the design's `rewards`."""
+
+
+@dataclass(frozen=True)
+class Design:
+    factors: tuple[str, ...] = ()
+    cells: tuple[tuple[str, ...], ...] = ((),)
+    """The level of each factor in each cell."""
+    trees: tuple[Tree, ...] = ()
+    """For counts only."""
+    trials: tuple[tuple[int, ...], ...] = ()
+    """By cell and tree (one entry per cell without trees), in each block. Empty where not known."""
+    rt_range: tuple[float, float] = (0.0, inf)
+    arms: int = 0
+    blocks: int = 1
+    rewards: tuple[float, float] = (0.0, 1.0)
+    """The lowest and highest reward, which set the scale of a learning model's defaults."""
+    bandit: Bandit | None = None
+
+    def levels(self, factor: str) -> list[str]:
+        column = self.factors.index(factor)
+        return list(dict.fromkeys(cell[column] for cell in self.cells))
+
+    @property
+    def cell_names(self) -> list[str]:
+        return [".".join(cell) for cell in self.cells]
+
+    @property
+    def tree_slices(self) -> list[slice]:
+        ends = np.cumsum([len(tree.categories) for tree in self.trees]).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends)]
+
+    @property
+    def total(self) -> int:
+        return self.blocks * sum(map(sum, self.trials))
+
+    @property
+    def size(self) -> int:
+        """Log-likelihood terms in one data set: what its cost and its memory grow with."""
+        per_cell = sum(len(tree.categories) for tree in self.trees)
+        return len(self.cells) * (per_cell or self.blocks * max((row[0] for row in self.trials), default=1))
+
+    def with_trials(self, trials: Array) -> "Design":
+        """trials: (cells, trees)."""
+        return replace(self, trials=tuple(map(tuple, np.rint(trials).astype(int).tolist())))
+
+    def scaled(self, trials: int) -> "Design":
+        """The design with a mean of `trials` in its cells and trees, which keep their proportions."""
+        shape = len(self.cells), max(len(self.trees), 1)
+        now = np.array(self.trials, float) if self.trials else np.ones(shape)
+        return self.with_trials(np.where(now > 0, np.maximum(now * trials / now[now > 0].mean(), 1), 0))
+
+    def payoffs(self, datasets: int, trials: int, rng: Rng) -> Array:
+        """What each arm would pay on each trial of one cell: (datasets, blocks * trials, arms)."""
+        assert self.bandit is not None
+        means = np.repeat(np.resize(self.bandit.means, (self.blocks, self.arms)), trials, axis=0)
+        shape = (datasets, *means.shape)
+        if self.bandit.sd is not None:
+            return means + self.bandit.sd * rng.standard_normal(shape)
+        return np.where(rng.uniform(*self.rewards, shape) < means, self.rewards[1], self.rewards[0])

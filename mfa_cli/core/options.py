@@ -1,0 +1,49 @@
+"""The base of every block of options in a spec, and field types that they share."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from mfa_cli.core.design import label
+
+T = TypeVar("T")
+
+
+class Options(BaseModel):
+    """Strict, since pydantic's lax mode takes `true` for 1 and lets NaN and unknown keys through."""
+
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True,
+        defer_build=True,
+    )  # fmt: skip
+
+
+def _as_label(value: Any) -> Any:
+    return label(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _ascending(pair: list[float]) -> list[float]:
+    if not pair[0] < pair[1]:
+        raise ValueError(
+            f"the range [{pair[0]:g}, {pair[1]:g}] is {'empty' if pair[0] == pair[1] else 'reversed'}\n"
+            "Write the lower end first, and a single number for a fixed value."
+        )
+    return pair
+
+
+Name = Annotated[str, BeforeValidator(_as_label, json_schema_input_type=str | float | bool)]
+"""A level, a column or a response code. YAML reads `10` as a number, and it is a name here."""
+Names = Annotated[list[Name], BeforeValidator(_as_list, json_schema_input_type=Name | list[Name])]
+Positive = Annotated[float, Field(gt=0)]
+Pair = Annotated[list[T], Field(min_length=2, max_length=2)]
+Range = Annotated[Pair[float], AfterValidator(_ascending)]
+OpenRange = Annotated[Pair[Annotated[float, Field(allow_inf_nan=True)]], AfterValidator(_ascending)]
+
+
+def one_or_more(kind: Any) -> BeforeValidator:
+    """Lets a list of one be written without its brackets."""
+    return BeforeValidator(_as_list, json_schema_input_type=kind | list[kind])

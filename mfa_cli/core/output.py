@@ -1,0 +1,135 @@
+"""What an analysis hands to the report: tables, descriptions of figures, and words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from mfa_cli.core.arrays import Array
+
+Row = dict[str, Any]
+Numbers = Sequence[float] | Array
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of text, integers, floats or truth values. None and NaN are empty cells."""
+
+    name: str
+    """The file's stem: letters, digits, `_` and `-`."""
+    title: str
+    columns: Mapping[str, Sequence[Any] | Array]
+    notes: tuple[str, ...] = ()
+    role: Literal["main", "data", "detail", "view"] = "main"
+    """`main` is shown and stored as CSV. `data` is stored only. `detail` is too, but has a row per simulated
+    data set, so a reference folder may leave it out. `view` is shown only: a stored table, rearranged."""
+    hidden: tuple[str, ...] = ()
+    """Columns that only the CSV file has."""
+    tolerance: Mapping[str, float] = field(default_factory=dict)
+    """How far a column may move between machines. Other numbers must agree to six digits."""
+
+    @classmethod
+    def from_rows(cls, name: str, title: str, rows: Sequence[Row], **options: Any) -> Self:
+        names = dict.fromkeys(key for row in rows for key in row)
+        return cls(name, title, {key: [row.get(key) for row in rows] for key in names}, **options)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def rows(self) -> list[Row]:
+        return [dict(zip(self.columns, values)) for values in zip(*self.columns.values())]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Marks with one `label` have one colour and marker throughout a figure, and one entry in its legend."""
+
+    x: Numbers
+    y: Numbers
+    label: str = ""
+    style: Literal["line", "points", "both", "steps"] = "points"
+    """`steps` is a filled histogram, with one more x (the edges) than y."""
+    low: Numbers | None = None
+    high: Numbers | None = None
+    """An interval for each y."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A reference line across a panel."""
+
+    axis: Literal["x", "y", "diagonal"]
+    at: float = 0.0
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A heat map of proportions, with each value written in its cell and the first row on top."""
+
+    values: Array
+    rows: Sequence[str]
+    columns: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Filled cells: mask[i, j] is row i from the bottom and column j."""
+
+    mask: Array
+    extent: tuple[float, float, float, float]
+    """Left, right, bottom, top."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    marks: Sequence[Series | Rule | Matrix | Raster]
+    x_limits: tuple[float, float] | None = None
+    y_limits: tuple[float, float] | None = None
+    x_names: Sequence[str] = ()
+    """Names for x = 0, 1, 2, ..., in place of numbers."""
+    log_x: bool = False
+    square: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """The file's stem, as for a table."""
+    caption: str
+    panels: Sequence[Panel]
+    columns: int = 3
+    """The most panels in a row."""
+
+
+@dataclass
+class Section:
+    """The result of one analysis, or of one entry under `tables:`."""
+
+    name: str
+    title: str
+    tables: list[Table] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    methods: str = ""
+    """What was done, with the real settings, in sentences fit for a paper."""
+    citations: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    sections: Sequence[Section]
+    warnings: Sequence[str]
+    """About the spec and the data. Each section has its own as well."""
+    methods: str
+    """About the models, design and data. Each section's follows it."""
+    citations: Sequence[str]
+    """All of them, the sections' included."""
+    spec: str
+    """The resolved spec, as YAML."""
+    provenance: Mapping[str, str]
+    """Seed, file digests and package versions."""

@@ -1,0 +1,1 @@
+"""One module per `estimator:`: its options, its tasks and its tables."""

@@ -1,0 +1,1 @@
+"""Fits, complexity, evidence and cross-validation, as plain functions of a model and data."""

@@ -1,0 +1,1 @@
+"""The model contract, the parameter space and the built-in families."""

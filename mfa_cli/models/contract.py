@@ -1,0 +1,102 @@
+"""The contract between a model and everything else. Built-in models and users' models share it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, ClassVar
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data, Summaries
+from mfa_cli.core.design import Design
+from mfa_cli.core.output import Panel
+
+Values = Mapping[str, Any]
+"""Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter's defaults. The spec can change all but `limits`."""
+
+    range: tuple[float, float] | None = None
+    """Where it is free. With a `value`, the usual range once the spec frees it."""
+    value: float | str | None = None
+    """Fixed at a number, or tied by an expression. With no range and no value, the spec must give one."""
+    about: str = ""
+    limits: tuple[float, float] = (-inf, inf)
+    """Beyond these the model has no meaning."""
+    step: float | None = None
+    by: tuple[str, ...] = ()
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """Fixed values for single levels of `by`."""
+    log_scale: bool = False
+    """Search more finely near the lower end. It changes no prior and no result."""
+
+
+class Family:
+    """A model type. Subclass this for a model that has predictions only, else one of `models.kinds`.
+
+    A model sees one cell of the design at a time, so it needs to know nothing of factors.
+    """
+
+    parameters: Mapping[str, Parameter | tuple[float, float] | float] = {}
+    constraints: Sequence[str] = ()
+    citation: str = ""
+    dv_limits: Mapping[str, tuple[float, float]] = {}
+    """The values that a DV can take, where that is not every number."""
+    seconds: float = 2e-8
+    """The rough cost of one log-likelihood term, for estimates of run time."""
+    observes: ClassVar[type[Data] | None] = None
+
+    def defaults(self, design: Design) -> Mapping[str, Parameter | tuple[float, float] | float]:
+        """The parameters, for a model whose defaults depend on the design."""
+        return self.parameters
+
+    def predict(self, p: Values) -> Mapping[str, Any]:
+        """The DVs, by name."""
+        raise NotImplementedError
+
+    def starts(self, data: Data) -> Mapping[str, Array]:
+        """Starting values for fits, by parameter: (D, S, C), or any shape that broadcasts to it.
+
+        All S are searched from. Parameters that are left out get a cheap global search.
+        """
+        return {}
+
+    # The kinds implement what follows. `cells` has the values of each cell of the design.
+
+    def defines(self, method: str) -> bool:
+        """Whether the model has its own version of a method of the contract."""
+        owner = next(cls for cls in type(self).__mro__ if method in vars(cls))
+        return owner is not Family and not owner.__module__.startswith("mfa_cli.models.kinds")
+
+    @property
+    def has_likelihood(self) -> bool:
+        return False
+
+    @property
+    def has_simulator(self) -> bool:
+        return False
+
+    def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
+        """Every DV that MFA can use, derived where the model has no `predict`."""
+        return self.predict(p)
+
+    def default_dvs(self, names: Sequence[str]) -> Sequence[str]:
+        return names
+
+    def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
+        """Fill out (D, V, C, n) with the log-likelihood of each observation. Values broadcast to (D, V)."""
+        raise NotImplementedError
+
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Data:
+        """Simulate data sets. Values broadcast to (datasets,)."""
+        raise NotImplementedError
+
+    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+        """The observations that the model can make, each weighted by its expected frequency."""
+        raise NotImplementedError
+
+    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
+        """Observed beside predicted summaries, over participants."""
+        raise NotImplementedError

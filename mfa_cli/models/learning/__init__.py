@@ -1,0 +1,1 @@
+"""Models of choices in a bandit task."""

@@ -1,0 +1,1 @@
+"""Optimisation, integration and density estimation. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""Tables and figure descriptions to the terminal and to files. Computes nothing."""

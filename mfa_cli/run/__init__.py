@@ -1,0 +1,1 @@
+"""Running a study: workers, saved work, the output folder and the regression check."""
