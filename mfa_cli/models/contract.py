@@ -1,14 +1,18 @@
 """The contract between a model and everything else. Built-in models and users' models share it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from math import inf
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from math import inf, prod
+from typing import Any
+
+import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import Panel
+
+DV_BATCH = 128
 
 Values = Mapping[str, Any]
 """Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""
@@ -46,7 +50,11 @@ class Family:
     """The values that a DV can take, where that is not every number."""
     seconds: float = 2e-8
     """The rough cost of one log-likelihood term, for estimates of run time."""
-    observes: ClassVar[type[Data] | None] = None
+    simulations: int = 10_000
+    """Trials per cell behind a prediction that has to be simulated."""
+    seed: int = 0
+    """Of those simulations."""
+    observes: type[Data] | None = None
 
     def defaults(self, design: Design) -> Mapping[str, Parameter | tuple[float, float] | float]:
         """The parameters, for a model whose defaults depend on the design."""
@@ -79,8 +87,25 @@ class Family:
         return False
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
-        """Every DV that MFA can use, derived where the model has no `predict`."""
-        return self.predict(p)
+        """Every DV that MFA can use. Without `predict`, they summarise the expected data."""
+        if self.defines("predict"):
+            return self.predict(p)
+        shape = np.broadcast_shapes(*map(np.shape, p.values()))
+        flat = {name: np.broadcast_to(value, shape).ravel() for name, value in p.items()}
+        trials = design.trials or design.scaled(1).trials
+        one, size = (
+            replace(design, cells=design.cells[cell : cell + 1], trials=trials[cell : cell + 1]),
+            prod(shape),
+        )
+        parts = []
+        for at in range(0, size, DV_BATCH):
+            part = {name: value[at : at + DV_BATCH] for name, value in flat.items()}
+            parts.append(self.derived_dvs(self.expected([part], one, min(DV_BATCH, size - at))))
+        return {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
+
+    def derived_dvs(self, data: Data) -> Mapping[str, Array]:
+        """The DVs of a batch of data sets, each (D, C)."""
+        raise NotImplementedError
 
     def default_dvs(self, names: Sequence[str]) -> Sequence[str]:
         return names
@@ -96,6 +121,16 @@ class Family:
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
         """The observations that the model can make, each weighted by its expected frequency."""
         raise NotImplementedError
+
+    def long_run(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+        """`expected` by simulation, with the same random numbers for every parameter vector."""
+        times = -(-self.simulations // max(max(row) for row in design.trials))
+        longer, runs = design.with_trials(np.array(design.trials) * times), []
+        for d in range(datasets):
+            one = [{name: np.broadcast_to(v, datasets)[d] for name, v in cell.items()} for cell in cells]
+            runs.append(self.draw(one, longer, 1, np.random.default_rng(self.seed)))
+        whole = runs[0].stack(runs)
+        return replace(whole, design=design, weights=whole.weights / times)
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         """Observed beside predicted summaries, over participants."""

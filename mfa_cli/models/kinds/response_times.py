@@ -1,0 +1,183 @@
+"""Models of a two-choice response and its time."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data, Summaries
+from mfa_cli.core.data.response_times import BINS, QUANTILES, ResponseTimes, contrasts
+from mfa_cli.core.design import Design
+from mfa_cli.core.output import Panel, Rule, Series
+from mfa_cli.models.contract import Family, Values
+from mfa_cli.models.faults import bad_output, rows_of
+from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
+
+LONGEST = 200.0
+"""Seconds beyond which a density counts as 0 in summaries."""
+REDRAWS = 200
+
+
+class ResponseTimeModel(Family):
+    """Give `log_density`, `simulate` or both. Times are in seconds."""
+
+    observes = ResponseTimes
+    dv_limits: Mapping[str, tuple[float, float]] = {
+        "accuracy": (0, 1), "mean_rt": (0, inf), "var_rt": (0, inf), "mean_rt_error": (0, inf),
+    }  # fmt: skip
+
+    def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
+        """ln of the joint density of response and time; -inf where that is impossible.
+
+        Values are (D, V, 1): V parameter vectors for each of D data sets. `rt` and `upper` are (D, 1, n),
+        and the result (D, V, n). Where `rt` is NaN the result is not used.
+        """
+        raise NotImplementedError
+
+    def cdf(self, p: Values, rt: Array, upper: Array) -> Array:
+        """P(this response, by this time), shaped as `log_density`. Optional: it speeds up `rt_range`."""
+        raise NotImplementedError
+
+    def earliest(self, p: Values) -> Any:
+        """The time before which no response is possible."""
+        return 0.0
+
+    def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
+        """The time of each trial and whether its response is the upper one. Values are numbers."""
+        times, masses = self._quadrature({name: np.full(1, v) for name, v in p.items()}, (0, inf), 256)
+        side = rng.random(trials) * masses.sum() < masses[0, 1].sum()
+        below = np.cumsum(masses[0], axis=1) - masses[0] / 2
+        quantile = rng.random(trials)
+        lower_rt, upper_rt = (np.interp(quantile * row[-1], row, times[0]) for row in below)
+        return np.where(side, upper_rt, lower_rt), side
+
+    @property
+    def has_likelihood(self) -> bool:
+        return self.defines("log_density")
+
+    @property
+    def has_simulator(self) -> bool:
+        return self.defines("simulate") or self.has_likelihood
+
+    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 32) -> tuple[Array, Array]:
+        """Nodes (R, n) and the mass (R, 2, n) of the lower and upper response at each. Values are (R,)."""
+        shaped = {name: value[:, None, None] for name, value in p.items()}
+
+        def density(times: Array) -> Array:
+            upper = np.broadcast_to(
+                np.repeat([False, True], times.shape[1]), (len(times), 1, 2 * times.shape[1])
+            )
+            with np.errstate(all="ignore"):
+                values = self.log_density(shaped, np.tile(times, 2)[:, None], upper)
+            return np.exp(values).reshape(len(times), 2, -1)
+
+        start = np.maximum(self.earliest(p), np.full_like(next(iter(p.values())), window[0], dtype=float))
+        span = np.maximum(min(window[1], LONGEST) - start, 1e-9)
+        edges = start[:, None] + span[:, None] * np.append(0, np.geomspace(5e-7, 1, 63))
+        for count in (48, panels):
+            edges = adapt_panels(edges, density(edges).sum(axis=1), count)
+        times, weights = gauss_nodes(edges, 4)
+        return times, density(times) * weights[:, None]
+
+    def _window_mass(self, p: Values, window: tuple[float, float]) -> Array:
+        """P(the time falls in the window), (D, V, 1)."""
+        shape = next(iter(p.values())).shape
+        if not self.defines("cdf"):
+            flat = {name: value.ravel() for name, value in p.items()}
+            return self._quadrature(flat, window)[1].sum(axis=(1, 2)).reshape(shape)
+        ends = np.minimum(window, LONGEST)
+        rt, upper = (
+            np.broadcast_to(a, (shape[0], 1, 4)) for a in (np.repeat(ends, 2), np.tile([False, True], 2))
+        )
+        return self.cdf(p, rt, upper) @ np.array([[-1.0], [-1.0], [1.0], [1.0]])
+
+    def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
+        assert isinstance(data, ResponseTimes)
+        for c, cell in enumerate(cells):
+            p = {name: np.broadcast_to(value, out.shape[:2])[..., None] for name, value in cell.items()}
+            out[:, :, c] = self.log_density(p, data.rt[:, None, c], data.upper[:, None, c])
+            if data.design.rt_range != (0, inf):
+                mass = self._window_mass(p, data.design.rt_range)
+                # A window that holds next to nothing leaves only the error of the mass to divide by.
+                out[:, :, c] -= np.where(mass > 1e-4, np.log(mass), inf)
+
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> ResponseTimes:
+        shape = (datasets, len(cells), max(row[0] for row in design.trials))
+        rt, upper = np.full(shape, np.nan), np.zeros(shape, bool)
+        for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
+            for d, p in enumerate(rows_of(cell, datasets) if trials else []):
+                rt[d, c, :trials], upper[d, c, :trials] = self.within(p, trials, design.rt_range, rng)
+        return ResponseTimes(design, np.isfinite(rt).astype(float), rt, upper)
+
+    def within(self, p: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
+        """Simulate, drawing again for the trials that fall outside the window."""
+        times, sides, missing = [], [], trials
+        for _ in range(REDRAWS):
+            rt, upper = _checked(self.simulate(p, trials, rng), p, trials)
+            kept = (rt >= window[0]) & (rt <= window[1])
+            if not times and kept.all():
+                return rt, upper
+            times.append(rt[kept])
+            sides.append(upper[kept])
+            if (missing := missing - len(times[-1])) <= 0:
+                return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
+        raise bad_output("almost no response falls within `rt_range`", p)
+
+    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+        if not self.has_likelihood:
+            return self.long_run(cells, design, datasets)
+        parts = [
+            self._quadrature(
+                {name: np.broadcast_to(v, datasets) for name, v in cell.items()}, design.rt_range
+            )
+            for cell in cells
+        ]
+        rt = np.stack([np.tile(times, 2) for times, _ in parts], axis=1)
+        masses = np.stack([mass.reshape(datasets, -1) for _, mass in parts], axis=1)
+        weights = masses / np.maximum(masses.sum(axis=2, keepdims=True), 1e-300) * np.array(design.trials)
+        upper = np.broadcast_to(np.arange(rt.shape[2]) >= rt.shape[2] // 2, rt.shape)
+        return ResponseTimes(design, weights, rt, upper)
+
+    def derived_dvs(self, data: Data) -> Mapping[str, Array]:
+        assert isinstance(data, ResponseTimes)
+        return data.moments()
+
+    def default_dvs(self, names: Sequence[str]) -> Sequence[str]:
+        return names if self.defines("predict") else ["accuracy", "mean_rt"]
+
+    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
+        names, levels = design.cell_names, [f"{100 * q:.0f}" for q in QUANTILES]
+        quantiles, accuracy, deltas = [], [], []
+        for values, style in ((observed, "points"), (predicted, "line")):
+            times = {cell: np.array([values[cell, f"q{q}"] for q in levels]) for cell in names}
+            mark: Any = style
+            for cell in names:
+                quantiles.append(Series(times[cell], QUANTILES, cell, mark))
+                by_speed = np.array([values[cell, f"caf{b + 1}"] for b in range(BINS)])
+                accuracy.append(Series(range(BINS), by_speed, cell, mark))
+            for first, second in ((names[a], names[b]) for a, b in contrasts(design)):
+                delta = np.array([values[f"{second} - {first}", f"delta{q}"] for q in levels])
+                deltas.append(Series((times[first] + times[second]) / 2, delta, f"{second} - {first}", mark))
+        bins = [str(b + 1) for b in range(BINS)]
+        return [
+            Panel("Quantiles of correct responses", "Response time (s)", "Probability", quantiles),
+            Panel("Conditional accuracy", "Speed bin, fast to slow", "Accuracy", accuracy, x_names=bins),
+        ] + [
+            Panel("Delta function", "Mean response time (s)", "Difference (s)", [*deltas, Rule("y")])
+        ] * bool(deltas)
+
+
+def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
+    if not isinstance(result, tuple | list) or [np.shape(part) for part in result] != [(trials,)] * 2:
+        raise bad_output(f"simulate must return (rt, upper), two arrays of shape ({trials},)", p)
+    rt, upper = np.asarray(result[0], float), np.asarray(result[1])
+    if not (rt.min() > 0 and rt.max() < inf):
+        lost = np.count_nonzero(~(np.isfinite(rt) & (rt > 0)))
+        raise bad_output(
+            f"simulate gave no response (NaN, or no positive time) on {lost} of {trials} trials", p
+        )
+    if upper.dtype != bool and not np.isin(upper, (0, 1)).all():
+        raise bad_output("simulate gave a response that is neither true (1) nor false (0)", p)
+    return rt, upper.astype(bool, copy=False)
