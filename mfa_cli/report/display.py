@@ -37,7 +37,7 @@ class Display:
     def keys(self) -> int:
         """How many leading columns identify a row."""
         measures = (i for i, c in enumerate(self.columns) if c.numeric and c.name not in IDENTIFIERS)
-        return max(1, next(measures, 1))
+        return min(len(self.columns), max(1, next(measures, 1)))
 
 
 def shown_tables(section: Section) -> list[Table]:

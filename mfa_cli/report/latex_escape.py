@@ -34,7 +34,7 @@ _SYMBOLS = {
         "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega",
         r"$\%s$",
     ),
-    **_pairs("ΑΒΕΖΗΙΚΜΝΟΡΤΧο\u2044\u2010\u00a0", "A B E Z H I K M N O P T X o / - ~", "%s"),
+    **_pairs("ΑΒΕΖΗΙΚΜΝΟΡΤΧο\u2044\u2010\u00a0", "A B E Z H I K M N O P T X o / - ~", "%s"),  # noqa: RUF001
     **_pairs(
         "±∓\u00d7÷·≤≥≠≈\u223c≡∝∞→←↔⇒↑↓∈⊂⊆∑∏∫√∂\u2113",
         "pm mp times div cdot leq geq neq approx sim equiv propto infty rightarrow leftarrow leftrightarrow "
@@ -64,7 +64,7 @@ def _letter(letter: str) -> str:
         return _SYMBOLS[letter]
     if letter.isascii():
         return letter
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if marks and all(mark in _ACCENTS for mark in marks):
         text = _letter(base)
         for mark in marks:
