@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from mfa_cli.core.options import Name, Names, Options, Range
+from mfa_cli.core.options import Name, Names, OpenRange, Options
 
 
 class Response(Options):
@@ -19,6 +19,8 @@ class DataOptions(Options):
     """Relative to the spec."""
     participant: Names = []
     factors: Names = []
+    missing: dict[Name, Names] = {}
+    """By column, the codes that stand for no value, such as `{RT: 9999}`."""
     derive: dict[Name, Name] = {}
     """New columns, as expressions in the others."""
     where: Names = []
@@ -36,7 +38,7 @@ class DataOptions(Options):
     ] = None
     rt: Name | None = None
     rt_unit: Literal["s", "ms"] = "s"
-    rt_range: Range | None = None
+    rt_range: OpenRange | None = None
     """In seconds. Trials outside are left out, and the likelihood and simulations are truncated to it."""
     choice: Name | None = None
     reward: Name | None = None

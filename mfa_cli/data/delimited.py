@@ -1,0 +1,158 @@
+"""From delimited text to a table.
+
+The header and the separator are those that bring out most of the columns that the spec asks for.
+"""
+
+import csv
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.errors import Fault, InputError
+from mfa_cli.data.source import Source
+from mfa_cli.data.spelling import counted, quoted
+from mfa_cli.data.table import MAX_FAULTS, Column, Table
+
+SEPARATORS = ",;\t| "
+HEADER_LINES = 100
+"""The header is among this many lines at the top."""
+MAX_COLUMNS = 20_000
+_SAMPLE = 20
+_CHUNK = 500
+"""Rows held as lists at one time: few, so that they stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    fields: list[str]
+    row_names: bool
+    """R's write.table starts each row with a name, and gives that column no header cell."""
+
+    @property
+    def names(self) -> list[str]:
+        names = [""] * self.row_names + [name.strip() for name in self.fields]
+        return names[: _filled(names)]
+
+
+def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
+    """Only `wanted` columns are held in memory."""
+    header = _find_header(source, wanted)
+    names = header.names
+    kept = [at for at, name in enumerate(names) if wanted(name) or (header.row_names and not at)]
+    places: dict[int, dict[str, int]] = {at: defaultdict(count().__next__) for at in kept}
+    codes: dict[int, list[int]] = {at: [] for at in kept}
+    lines: list[int] = []
+    rows = _rows(source, header, lines)
+    while chunk := list(islice(rows, _CHUNK)):
+        for at in kept:
+            codes[at] += map(places[at].__getitem__, map(str.strip, map(itemgetter(at), chunk)))
+    if not lines:
+        raise source.error("there are no rows below the header", "Check that the file is whole.", header.line)
+    columns = {at: Column(names[at], list(places.pop(at)), np.array(codes.pop(at), np.int32)) for at in kept}
+    table = Table(source.file, header.line, names, columns, np.array(lines), np.arange(1, len(lines) + 1))
+    if header.row_names:
+        _check_row_names(table, source, header)
+    return table
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _filled(fields: list[str]) -> int:
+    """The number of fields, without empty ones at the end."""
+    return next((at for at in range(len(fields), 0, -1) if fields[at - 1].strip()), 0)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        fields: list[str] = next(_reader([line], separator), [])
+    except csv.Error:
+        return []
+    return fields if len(fields) <= MAX_COLUMNS else []
+
+
+def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
+    top = list(islice(source.lines(), HEADER_LINES + _SAMPLE))
+    best: tuple[tuple[float, ...], _Header] | None = None
+    for separator in SEPARATORS:
+        rows = [(at, row) for at, line in enumerate(top, 1) if _filled(row := _split(line, separator))]
+        for index, (line, fields) in enumerate(rows):
+            if line > HEADER_LINES:
+                break
+            below = [row for _, row in rows[index + 1 : index + 1 + _SAMPLE]]
+            longer = [row for row in below if len(row) == len(fields) + 1]
+            row_names = 2 * len(longer) > len(below) and any(row[-1].strip() for row in longer)
+            fitting = len(longer) if row_names else sum(_fits(row, _filled(fields)) for row in below)
+            found = len({name for name in map(str.strip, fields) if name and wanted(name)})
+            # With no wanted column anywhere, the best guess at a header serves to name the nearest ones.
+            plausible = found > 0 or _filled(fields) > 1
+            score = (found, plausible, fitting / max(len(below), 1) > 0.5, -line, fitting)
+            if best is None or score > best[0]:
+                best = score, _Header(line, separator, fields, row_names)
+    if best is None:
+        raise source.error(
+            f"found no header in the first {HEADER_LINES} lines",
+            f"The file needs a row of up to {MAX_COLUMNS:,} column names, and the data below it.",
+        )
+    return best[1]
+
+
+def _fits(row: list[str], width: int) -> bool:
+    return len(row) >= width and not "".join(row[width:]).strip()
+
+
+def _rows(source: Source, header: _Header, lines: list[int]) -> Iterator[list[str]]:
+    """The rows of data. The line of each is added to `lines`."""
+    reader = _reader(islice(source.lines(), header.line, None), header.separator)
+    width, end = len(header.names), header.line
+    faults: list[Fault] = []
+    try:
+        for row in reader:
+            line, end = end + 1, header.line + reader.line_num
+            # Files that were joined end to end repeat their header.
+            if not "".join(row).strip() or row == header.fields:
+                continue
+            if len(row) == width or _fits(row, width):
+                lines.append(line)
+                yield row
+            elif not row[0].startswith("#"):
+                faults.append(_ragged(source, header, row, line))
+                if len(faults) == MAX_FAULTS:
+                    break
+    except csv.Error as error:
+        remedy = "Close each quote at the end of its field, and double any quote inside the field."
+        faults.append(Fault(f"cannot split the row into fields: {error}", remedy, (), source.file, end + 1))
+    if faults:
+        raise InputError(*faults)
+
+
+def _ragged(source: Source, header: _Header, row: list[str], line: int) -> Fault:
+    width = len(header.names)
+    cause = (
+        f"the row {quoted(header.separator.join(row))} has {counted(len(row), 'field')}, "
+        f"but the header on line {header.line} calls for {width}"
+    )
+    if len(row) < width:
+        return Fault(cause, "Write NA for a missing value, and remove notes.", file=source.file, line=line)
+    remedy = f"Name every column, and put quotes around a value that holds a {header.separator!r}."
+    return Fault(cause, remedy, file=source.file, line=line)
+
+
+def _check_row_names(table: Table, source: Source, header: _Header) -> None:
+    """A header that lacks a name for another reason would shift every column."""
+    cause = "each row has one field more than the header"
+    if len(table.columns[0].values) < len(table):
+        remedy = "Name every column. Decimal commas need semicolons or tabs between the fields."
+        raise source.error(f"{cause}, and the first field is no row name, as it repeats", remedy, header.line)
+    if not next(islice(source.lines(), table.lines[0] - 1, None)).startswith('"'):
+        table.warn(f"{cause}, so the first is read as R's row name. If it is not, name every column.")

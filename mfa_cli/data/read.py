@@ -1,0 +1,78 @@
+"""Read the file that a `data:` block names."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mfa_cli.core.data.base import Data, Observed
+from mfa_cli.core.data.choices import Choices
+from mfa_cli.core.data.counts import Counts
+from mfa_cli.core.data.response_times import ResponseTimes
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Faults
+from mfa_cli.data.checks import check_options, is_mdt, roles
+from mfa_cli.data.choices import read_choices
+from mfa_cli.data.counts import read_long, read_wide
+from mfa_cli.data.delimited import read_table
+from mfa_cli.data.derive import expressions, prepare
+from mfa_cli.data.mdt import read_mdt
+from mfa_cli.data.options import DataOptions, Response
+from mfa_cli.data.response_times import read_response_times
+from mfa_cli.data.source import load
+from mfa_cli.data.spelling import header_key
+from mfa_cli.data.wide import Pattern, expected_columns, find_blocks
+
+_MDT_KEYS = {"participant": ["participant"], "response": Response(column="category"), "count": "count"}
+
+
+def kind_of(options: DataOptions) -> type[Data]:
+    if options.rt is not None:
+        return ResponseTimes
+    return Counts if options.choice is None else Choices
+
+
+def read(options: DataOptions, folder: Path, design: Design, attributes: Sequence[str] = ()) -> Observed:
+    """Each participant's data, on one design: the given one, with the cells and the task that the file has.
+
+    `folder` is the spec's. `attributes` are columns that must be constant within a participant.
+    Raises InputError, with keys relative to the `data:` block.
+    """
+    kind = kind_of(options)
+    check_options(options, kind.noun, design)
+    source = load(folder / options.file)
+    if is_mdt(options):
+        options = options.model_copy(update=_MDT_KEYS)
+    wide = kind is Counts and options.response is None
+    named = [*(name for _, name in roles(options)), *attributes]
+    if is_mdt(options):
+        table = read_mdt(source, design.trees)
+    else:
+        table = read_table(source, _wanted(options, design, named, wide))
+
+    faults = Faults()
+    with faults.under():
+        derived = set(map(header_key, options.derive))
+        table.require(name for name in named if header_key(name) not in derived)
+    with faults.under():
+        table = prepare(table, options)
+        if wide:
+            find_blocks(table, options, design)
+    faults.raise_any()
+
+    readers = {
+        ResponseTimes: read_response_times,
+        Choices: read_choices,
+        Counts: read_wide if wide else read_long,
+    }
+    participants = readers[kind](table, options, design, attributes)
+    return Observed(options.file, source.digest, participants, tuple(dict.fromkeys(table.warnings)))
+
+
+def _wanted(options: DataOptions, design: Design, named: list[str], wide: bool) -> Callable[[str], bool]:
+    """Whether the spec has a use for a column of this name."""
+    derived, conditions = expressions(options)
+    names = [*named, *options.missing, *(name for e in [*derived.values(), *conditions] for name in e.names)]
+    keys = set(map(header_key, names + (expected_columns(options, design) if wide else [])))
+    if not isinstance(options.columns, str):
+        return lambda name: header_key(name) in keys
+    pattern = Pattern(options.columns, design.trees, options.factors)
+    return lambda name: header_key(name) in keys or pattern.match(name) is not None
