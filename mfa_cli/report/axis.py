@@ -41,7 +41,7 @@ class Axis:
         low, high = sorted((self.start, self.end))
         choices = _log_ticks(low, high, self.stops) if self.log else []
         ends = (10**low, 10**high) if self.log else (low, high)
-        for count in range(min(8, int(length / 18)), 1, -1):
+        for count in range(min(7, int(length / 13)), 1, -1):
             choices.append(MaxNLocator(count, steps=[1, 2, 5, 10], integer=self.whole).tick_values(*ends))
         for values in choices:
             inside = np.asarray(values)[np.abs(self.share(values) - 0.5) <= 0.5 + 1e-9]

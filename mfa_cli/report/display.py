@@ -22,6 +22,11 @@ class Column:
     numeric: bool
     """Every cell is empty or comes from the number formatter."""
 
+    @property
+    def prose(self) -> bool:
+        """Holds sentences or long names, which have to wrap."""
+        return not self.numeric and max(map(len, self.cells), default=0) > 32
+
 
 @dataclass(frozen=True)
 class Display:
@@ -37,7 +42,7 @@ class Display:
     def keys(self) -> int:
         """How many leading columns identify a row."""
         measures = (i for i, c in enumerate(self.columns) if c.numeric and c.name not in IDENTIFIERS)
-        return min(len(self.columns), max(1, next(measures, 1)))
+        return max(1, next(measures, 1))
 
 
 def shown_tables(section: Section) -> list[Table]:

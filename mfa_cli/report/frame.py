@@ -7,7 +7,8 @@ import numpy as np
 from mfa_cli.core.output import Matrix, Panel, Raster, Series
 from mfa_cli.report.axis import axes
 from mfa_cli.report.canvas import Canvas, Pen
-from mfa_cli.report.lettering import LARGE, LEADING, NORMAL, SMALL, Label, width, words, wrap
+from mfa_cli.report.labels import words
+from mfa_cli.report.lettering import LARGE, LEADING, NORMAL, SMALL, Label, width, wrap
 from mfa_cli.report.marks import Plot
 
 TICK = 2.5
@@ -35,7 +36,7 @@ class Frame:
         labels = self._x_ticks.values()
         places = self.x_axis.share(list(self._x_ticks)) * self.width
         if self._slanted:
-            depths = reaches = [SLANT * (label.width + label.height) for label in labels]
+            depths = reaches = [SLANT * (label.width + label.size) for label in labels]
         else:
             depths, reaches = [label.height for label in labels], [label.width / 2 for label in labels]
         self._below = TICK + 2 * GAP + max(depths, default=0)

@@ -2,13 +2,14 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
+from html import escape
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
 from mfa_cli.core.output import Report
 from mfa_cli.report.display import display, shown_tables
-from mfa_cli.report.labels import visible
+from mfa_cli.report.labels import visible, words
 
 MOST_ROWS = 200
 
@@ -18,7 +19,7 @@ def to_html(report: Report, images: Mapping[str, Mapping[str, bytes]]) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(visible=visible, data_uri=_data_uri)
+    environment.filters.update(visible=visible, data_uri=_data_uri, breakable=_breakable)
     folder = files(__package__)
     page = environment.from_string(folder.joinpath("report.html.jinja").read_text("utf-8")).render(
         report=report,
@@ -27,6 +28,11 @@ def to_html(report: Report, images: Mapping[str, Mapping[str, bytes]]) -> str:
         style=folder.joinpath("report.css").read_text("utf-8"),
     )
     return page + "\n"
+
+
+def _breakable(text: str) -> str:
+    """HTML in which a long name may break after its underscores."""
+    return "<wbr>".join(map(escape, words(text))).replace(" <wbr>", " ")
 
 
 def _data_uri(forms: Mapping[str, bytes]) -> str:

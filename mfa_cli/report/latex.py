@@ -10,45 +10,50 @@ from math import ceil
 
 from mfa_cli.core.output import Table
 from mfa_cli.report.display import Column, Display, display
+from mfa_cli.report.labels import words
 from mfa_cli.report.latex_escape import escape
-from mfa_cli.report.widths import Block, arrange, span
+from mfa_cli.report.widths import LONGEST_WORD, Block, Layout, lay_out
 
 EM = 100
 """Widths are in hundredths of an em."""
 GAP = 90
 ROOM = {r"\small": 3600, r"\footnotesize": 3900, r"\scriptsize": 4200}
 """The line's width in each size of type."""
-SHRUNK_ROOM = 5400
-"""The widest float that stays legible when it shrinks to the line."""
+SHRUNK_ROOMS = (4600, 5000, 5400)
+"""Widths of a float that stays legible when it shrinks to the line."""
 LINES_PER_PAGE = 36
-LONGEST_WORD = 28
-"""A longer word may break anywhere."""
 
 _CHARACTERS = {"0123456789_[]": 50, " .,:;'!|()ijlft-": 34, "abcdeghknopqrsuvxyz/": 53, "MW@%m": 100}
 
 
 def to_latex(table: Table) -> str:
     shown = display(table)
-    spans = [span(column, _width, lambda word: True) for column in shown.columns]
     label = r"\label{tab:" + re.sub(r"[^A-Za-z0-9_-]", "-", table.name) + "}"
-    least = sum(span.least + GAP for span in spans) - GAP
-    size = next((size for size, room in ROOM.items() if least <= room), r"\scriptsize")
-    room = ROOM[size]
-    shrunk = arrange(spans, shown.keys, min(SHRUNK_ROOM, max(room, least)), GAP)
-    if _height(shown, shrunk, room) <= LINES_PER_PAGE:
-        packages, lines = "graphicx", _floating(shown, shrunk, size, label)
+    size, layout = _largest_type(shown)
+    floating = layout
+    if len(layout.blocks) > 1:
+        wider = (lay_out(shown, _width, room, GAP) for room in SHRUNK_ROOMS)
+        floating = min(wider, key=lambda layout: len(layout.blocks))
+    if _height(shown, floating, ROOM[size]) <= LINES_PER_PAGE:
+        package, lines = "graphicx", _floating(shown, floating, size, label)
     else:
-        packages, lines = "longtable", _long(shown, arrange(spans, shown.keys, room, GAP), size, label)
-    return "\n".join([rf"% Needs \usepackage{{array,booktabs,{packages}}}", *lines]) + "\n"
+        package, lines = "longtable", _long(shown, layout, size, label)
+    return "\n".join([rf"% Needs \usepackage{{array,booktabs,{package}}}", *lines]) + "\n"
 
 
-def _floating(shown: Display, blocks: list[Block], size: str, label: str) -> list[str]:
+def _largest_type(shown: Display) -> tuple[str, Layout]:
+    """The largest size among those that break the table up least."""
+    layouts = [(size, lay_out(shown, _width, room, GAP)) for size, room in ROOM.items()]
+    return min(layouts, key=lambda pair: (len(pair[1].blocks), pair[1].remarks is not None))
+
+
+def _floating(shown: Display, layout: Layout, size: str, label: str) -> list[str]:
     lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_text(shown.title)}}}{label}", _setup(size)]
-    for block in blocks:
+    for block, remarks in layout.parts:
         lines += [
             rf"\sbox0{{\begin{{tabular}}{{{_preamble(shown, block)}}}",
             *_head(shown, block),
-            *_body(shown, block),
+            *_body(shown, block, remarks),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\smallskip\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\par",
@@ -56,11 +61,11 @@ def _floating(shown: Display, blocks: list[Block], size: str, label: str) -> lis
     return [*lines, *_notes(shown), r"\end{table}"]
 
 
-def _long(shown: Display, blocks: list[Block], size: str, label: str) -> list[str]:
+def _long(shown: Display, layout: Layout, size: str, label: str) -> list[str]:
     title = _text(shown.title)
     continued = rf"\caption[]{{{title} (continued)}}\\"
     lines = [r"\begingroup", _setup(size), r"\setlength{\LTcapwidth}{\linewidth}\setlength{\LTpost}{0pt}"]
-    for number, block in enumerate(blocks):
+    for number, (block, remarks) in enumerate(layout.parts):
         if number:
             lines.append(r"\addtocounter{table}{-1}")
         lines += [
@@ -73,7 +78,7 @@ def _long(shown: Display, blocks: list[Block], size: str, label: str) -> list[st
             r"\endhead",
             r"\bottomrule",
             r"\endfoot",
-            *_body(shown, block),
+            *_body(shown, block, remarks),
             r"\end{longtable}",
         ]
     return [*lines, *_notes(shown), r"\endgroup\bigskip"]
@@ -97,23 +102,39 @@ def _head(shown: Display, block: Block) -> list[str]:
     return [r"\toprule", " & ".join(_text(shown.columns[i].name) for i in block) + r" \\", r"\midrule"]
 
 
-def _body(shown: Display, block: Block) -> list[str]:
+def _body(shown: Display, block: Block, remarks: Column | None) -> list[str]:
     columns = [map(_number if shown.columns[i].numeric else _text, shown.columns[i].cells) for i in block]
     # After a rule, booktabs would take an opening parenthesis for an option of its own.
-    return [re.sub(r"^\(", "{(}", " & ".join(row)) + r" \\" for row in zip(*columns)]
+    rows = [re.sub(r"^\(", "{(}", " & ".join(row)) + r" \\" for row in zip(*columns)]
+    if not remarks:
+        return rows
+    across = rf"\multicolumn{{{len(block)}}}{{@{{\quad}}p{{{_remark_width(block) / EM}em}}@{{}}}}"
+    return [
+        f"{row}\n" + rf"{across}{{\raggedright {_text(remark)}}} \\ \addlinespace" if remark else row
+        for row, remark in zip(rows, remarks.cells)
+    ]
+
+
+def _remark_width(block: Block) -> int:
+    return max(25 * EM, sum(width + GAP for width in block.values()) - GAP - EM)
 
 
 def _notes(shown: Display) -> list[str]:
     if not shown.notes:
         return []
-    return [r"\smallskip{\footnotesize\raggedright", *(_text(note) + r"\par" for note in shown.notes), "}"]
+    return [r"\smallskip{\raggedright", *(_text(note) + r"\par" for note in shown.notes), "}"]
 
 
 def _text(text: str) -> str:
-    words = text.split(" ")
-    return " ".join(
-        escape(word, r"\penalty900{}" if _width(word) > _width("n" * LONGEST_WORD) else "") for word in words
-    )
+    r"""TeX breaks a line only at a space, or where \allowbreak lets it."""
+    pieces = []
+    for word in words(text):
+        bare = word.rstrip(" ")
+        if _width(bare) > _width("n") * LONGEST_WORD and " " not in bare:
+            pieces.append(escape(word, r"\allowbreak{}"))
+        else:
+            pieces.append(escape(bare).replace(" ", "~") + word[len(bare) :])
+    return "".join(p if p.endswith(" ") else p + r"\allowbreak{}" for p in pieces[:-1]) + pieces[-1]
 
 
 def _number(cell: str) -> str:
@@ -133,12 +154,15 @@ def _width(text: str) -> int:
     return spelled + sum(next((w for group, w in _CHARACTERS.items() if c in group), 78) for c in text)
 
 
-def _height(shown: Display, blocks: list[Block], room: int) -> int:
+def _height(shown: Display, layout: Layout, room: int) -> int:
     """In lines. Wrapping leaves about a fifth of each line empty."""
 
     def lines(text: str, width: int) -> int:
         return 1 if _width(text) <= width else ceil(1.2 * _width(text) / width)
 
+    blocks, remarks = layout.blocks, layout.remarks
     rows = [[column.name for column in shown.columns], *shown.rows[: LINES_PER_PAGE + 1]]
     body = sum(max(lines(row[i], width) for i, width in block.items()) for block in blocks for row in rows)
+    if remarks:
+        body += sum(1 + lines(text, _remark_width(blocks[-1])) for text in remarks.cells if text)
     return body + 2 * len(blocks) + sum(lines(text, room) for text in (shown.title, *shown.notes))

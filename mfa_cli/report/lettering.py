@@ -1,6 +1,5 @@
 """Measure and wrap the text of figures, in the font that ships with matplotlib. Lengths are in points."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.font_manager import FontProperties, get_font
 
-from mfa_cli.report.labels import code_point, visible
+from mfa_cli.report.labels import break_lines, code_point, visible
 
 FONT = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 SMALL, NORMAL, LARGE = 7.0, 8.0, 8.5
@@ -30,19 +29,8 @@ class Label:
 
 
 def wrap(text: str, size: float, room: float = float("inf")) -> Label:
-    """Break after spaces, underscores and hyphens, and within a word only if it is longer than a line."""
     drawable = "".join(c if ord(c) in _glyphs() else code_point(c) for c in visible(text))
-    lines = [""]
-    for word in words(drawable):
-        for piece in [word] if width(word.rstrip(), size) <= room else word:
-            if lines[-1] and width((lines[-1] + piece).rstrip(), size) > room:
-                lines.append("")
-            lines[-1] += piece
-    return Label(tuple(line.strip() for line in lines if line.strip()), size)
-
-
-def words(text: str) -> list[str]:
-    return re.split(r"(?<= )|(?<=\w[_-])(?=[^\W\d])", text)
+    return Label(tuple(break_lines(drawable, lambda line: width(line, size), room)), size)
 
 
 def width(text: str, size: float) -> float:

@@ -1,6 +1,4 @@
-"""Tables for the terminal."""
-
-import re
+"""Tables for the terminal. All text goes to rich as `Text`, which has no markup."""
 
 from rich import box
 from rich.cells import cell_len
@@ -10,34 +8,29 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from mfa_cli.core.output import Section
-from mfa_cli.report.display import Display, display, shown_tables
-from mfa_cli.report.widths import Block, arrange, span
+from mfa_cli.report.display import Column, Display, display, shown_tables
+from mfa_cli.report.labels import break_lines
+from mfa_cli.report.widths import Block, lay_out
 
 MOST_ROWS = 40
 GAP = 2
 
 
 def show(section: Section, console: Console) -> None:
-    """Print the section's `main` and `view` tables. All text goes in as `Text`, which has no markup."""
+    """Print the section's `main` and `view` tables."""
     for table in shown_tables(section):
         shown = display(table, MOST_ROWS)
-        console.print(Text(shown.title, style="bold"))
-        spans = [span(column, cell_len, _breakable) for column in shown.columns]
-        for number, block in enumerate(arrange(spans, shown.keys, console.width, GAP)):
+        _paragraph(shown.title, "bold", console)
+        for number, (block, remarks) in enumerate(lay_out(shown, cell_len, console.width, GAP).parts):
             if number:
                 console.print()
-            console.print(_grid(shown, block, console), crop=False)
+            _grid(shown, block, remarks, console)
         for note in shown.notes:
-            console.print(Text(note, style="dim"))
+            _paragraph(note, "dim", console)
         console.print()
 
 
-def _breakable(word: str) -> bool:
-    return not re.search(r"\d[.,]\d|^\W*\d+\W*$", word)
-
-
-def _grid(shown: Display, block: Block, console: Console) -> Segments:
-    """Rich squeezes a table into the console's width, so each block is laid out at its own."""
+def _grid(shown: Display, block: Block, remarks: Column | None, console: Console) -> None:
     grid = RichTable(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -49,9 +42,27 @@ def _grid(shown: Display, block: Block, console: Console) -> Segments:
     for i, width in block.items():
         column = shown.columns[i]
         justify: JustifyMethod = "right" if column.numeric else "left"
-        grid.add_column(Text(column.name), width=width, justify=justify, overflow="fold")
-    for row in shown.rows:
-        grid.add_row(*(Text(row[i]) for i in block))
-    return Segments(
-        console.render(grid, console.options.update_width(sum(block.values()) + GAP * len(block)))
-    )
+        grid.add_column(_wrapped(column.name, width), width=width, justify=justify, overflow="fold")
+    rows = [[_wrapped(row[i], width) for i, width in block.items()] for row in shown.rows]
+    for row in rows:
+        grid.add_row(*row)
+    # Rich squeezes a table into the console's width, numbers included, so each is laid out at its own.
+    options = console.options.update_width(sum(block.values()) + GAP * len(block))
+    lines = console.render_lines(grid, options, pad=False, new_lines=True)
+    heights = [1 + max(cell.plain.count("\n") for cell in row) for row in rows]
+    start, end = 0, len(lines) - sum(heights)
+    for number, height in enumerate(heights):
+        end += height
+        console.print(Segments(segment for line in lines[start:end] for segment in line), crop=False)
+        start = end
+        if remarks:
+            _paragraph(remarks.cells[number], "italic", console, indent="  ")
+
+
+def _wrapped(text: str, width: int) -> Text:
+    return Text("\n".join(break_lines(text, cell_len, width)))
+
+
+def _paragraph(text: str, style: str, console: Console, indent: str = "") -> None:
+    for line in break_lines(text, cell_len, max(20, console.width - len(indent))):
+        console.print(Text(indent + line, style=style), soft_wrap=True)
