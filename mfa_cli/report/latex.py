@@ -17,7 +17,7 @@ from mfa_cli.report.widths import LONGEST_WORD, Block, Layout, lay_out
 EM = 100
 """Widths are in hundredths of an em."""
 GAP = 90
-ROOM = {r"\small": 3600, r"\footnotesize": 3900, r"\scriptsize": 4200}
+ROOM = {r"\small": 3500, r"\footnotesize": 3850, r"\scriptsize": 4200}
 """The line's width in each size of type."""
 SHRUNK_ROOMS = (4600, 5000, 5400)
 """Widths of a float that stays legible when it shrinks to the line."""
@@ -110,7 +110,7 @@ def _body(shown: Display, block: Block, remarks: Column | None) -> list[str]:
         return rows
     across = rf"\multicolumn{{{len(block)}}}{{@{{\quad}}p{{{_remark_width(block) / EM}em}}@{{}}}}"
     return [
-        f"{row}\n" + rf"{across}{{\raggedright {_text(remark)}}} \\ \addlinespace" if remark else row
+        f"{row}*\n" + rf"{across}{{\raggedright {_text(remark)}}} \\ \addlinespace" if remark else row
         for row, remark in zip(rows, remarks.cells)
     ]
 

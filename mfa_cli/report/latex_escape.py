@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import ascii_letters
 
 from mfa_cli.report.labels import code_point
 
@@ -48,6 +49,7 @@ _ACCENTS = _pairs(
     "` ' ^ ~ = u . \" r H v d c c k",
     "\\%s",
 )
+_MATH_ACCENTS = _pairs("\u0301\u0302\u0303\u0304\u0307\u0308", "acute hat tilde bar dot ddot", "\\%s")
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 _LETTER = re.compile(f".[{''.join(_ACCENTS)}]*", re.DOTALL)
 
@@ -65,14 +67,16 @@ def _letter(letter: str) -> str:
     if letter.isascii():
         return letter
     base, *marks = list(unicodedata.normalize("NFD", letter))
-    if marks and all(mark in _ACCENTS for mark in marks):
-        text = _letter(base)
+    if len(marks) == 1 and marks[0] in _MATH_ACCENTS and _SYMBOLS.get(base, "").startswith("$"):
+        return f"${_MATH_ACCENTS[marks[0]]}{{{_SYMBOLS[base].strip('$')}}}$"
+    if base in ascii_letters and all(mark in _ACCENTS for mark in marks):
+        text = base
         for mark in marks:
             text = f"{_ACCENTS[mark]}{{{text}}}"
         return rf"{{\fontencoding{{T1}}\selectfont{text}}}" if "\u0328" in marks else text
     simpler = unicodedata.normalize("NFKC", letter)
     if simpler == letter:
-        return escape("".join(map(code_point, letter)))
+        return escape(code_point(letter)) if len(letter) == 1 else "".join(map(_letter, letter))
     kind = unicodedata.decomposition(letter[0]).partition(" ")[0]
     command = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}.get(kind, "")
     return f"{command}{{{escape(simpler)}}}"

@@ -31,6 +31,7 @@ def show(section: Section, console: Console) -> None:
 
 
 def _grid(shown: Display, block: Block, remarks: Column | None, console: Console) -> None:
+    """Cells arrive wrapped, because what a fixed column width includes differs between versions of rich."""
     grid = RichTable(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -42,7 +43,7 @@ def _grid(shown: Display, block: Block, remarks: Column | None, console: Console
     for i, width in block.items():
         column = shown.columns[i]
         justify: JustifyMethod = "right" if column.numeric else "left"
-        grid.add_column(_wrapped(column.name, width), width=width, justify=justify, overflow="fold")
+        grid.add_column(_wrapped(column.name, width), justify=justify, no_wrap=True)
     rows = [[_wrapped(row[i], width) for i, width in block.items()] for row in shown.rows]
     for row in rows:
         grid.add_row(*row)

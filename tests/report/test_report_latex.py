@@ -50,7 +50,14 @@ def test_snapshot():
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("ö", r"\"{o}"), ("d\u2032", "d$'$"), ("--", "-{}-"), ("µ", r"{$\mu$}"), ("中", "{[}U+4E2D{]}")],
+    [
+        ("ö", r"\"{o}"),
+        ("d\u2032", "d$'$"),
+        ("θ\u0302", r"$\hat{\theta}$"),
+        ("--", "-{}-"),
+        ("µ", r"{$\mu$}"),
+        ("中", "{[}U+4E2D{]}"),
+    ],
 )
 def test_escape(text, expected):
     assert escape(text) == expected

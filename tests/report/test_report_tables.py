@@ -75,7 +75,7 @@ def test_terminal_snapshot():
     assert printed(PAPER).split("\n") == [
         "Complexity",
         "label             value      se  published  note",
-        "─" * 80,
+        "─" * 79,
         "Equal variance   0.4129   exact       0.41  The range of the criterion is wider",
         "                                            than in the paper.",
         "Unequal         -3.9432  0.0012",
