@@ -1,0 +1,71 @@
+"""Time-varying drift, early times: two Volterra equations of the second kind (Smith 2000).
+
+With G(y, t) the density of N(0, t), m the integral of the drift mu, and
+K(d, s) = G(y, t - s) (y / (t - s) + mu(t)) for y = d - m(t) + m(s), the density at the upper bound is
+
+    f+(t) = K(distance, 0) - integral of f+(s) K(0, s) + f-(s) K(2, s) ds,
+
+and f- is its mirror image. The first term carries the leading edge, so the error is relative there. Later the
+terms cancel ever more, and `late` takes over.
+"""
+
+import math
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.models.diffusion.kernels.compiled import inline, routine
+from mfa_cli.models.diffusion.kernels.elementary import exp, log
+from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, lane, load, spread, store, where
+from mfa_cli.models.diffusion.kernels.start import Start, seen_from, start_node, within_reach
+
+FAINT = 80.0
+"""Until distance^2 / 2t falls to this, the integrals are left out."""
+
+
+@inline
+def _direct(start: Start, t: float, travelled: Lanes, drift: Lanes, rule: Array) -> tuple[Lanes, Lanes]:
+    """K(distance, 0) averaged over the starts, as (exponent, factor)."""
+    share, likeliest, log_scale = within_reach(start, travelled, spread(t))
+    least, total, rate = likeliest - travelled, spread(0.0), 1 / t
+    for k in range(rule.shape[1]):
+        distance, log_weight = start_node(start, share, rule[0, k])
+        y = distance - travelled
+        total += rule[1, k] * (y * rate + drift) * exp(log_weight + 0.5 * rate * (least - y) * (least + y))
+    return log_scale - 0.5 * rate * least * least, total * math.sqrt(rate / (2 * math.pi))
+
+
+@routine
+def solve_early(
+    problems: Array, first: int, drift: Array, path: Array, times: Array, pairs: Array, rule: Array,
+    density: Array, out: Array,
+) -> None:  # fmt: skip
+    """Fill out (2, N, 8) with log densities, for the nodes that `pairs` covers. `density` is work space."""
+    starts = seen_from(-1.0, problems, first), seen_from(1.0, problems, first)
+    nearest = where(starts[0][0] < starts[1][0], starts[0][0], starts[1][0])
+    onset, silent = nearest * nearest * (0.5 / FAINT), 0
+    earliest = lane(onset, 0)
+    for k in range(1, WIDTH):
+        earliest = min(earliest, lane(onset, k))
+    for node in range(len(pairs)):
+        mu, m = load(drift, node), load(path, node)
+        lower = upper = spread(0.0)
+        if times[node] < earliest:
+            silent = node + 1
+        for past in range(silent, node):
+            weight, rate = pairs[node, past, 0], pairs[node, past, 1]
+            moved, was_lower, was_upper = (
+                m - load(path, past),
+                load(density, (0, past)),
+                load(density, (1, past)),
+            )
+            down, up = 2.0 + moved, 2.0 - moved
+            same = exp(-0.5 * rate * moved * moved) * (mu - moved * rate)
+            lower += weight * (
+                was_upper * exp(-0.5 * rate * down * down) * (down * rate - mu) - was_lower * same
+            )
+            upper += weight * (was_lower * exp(-0.5 * rate * up * up) * (up * rate + mu) + was_upper * same)
+        for side in range(2):
+            bound = 2.0 * side - 1.0
+            exponent, factor = _direct(starts[side], times[node], bound * m, bound * mu, rule)
+            factor -= (upper if side else lower) * exp(-exponent)
+            store(density, (side, node), where(onset > times[node], 0.0, factor * exp(exponent)))
+            store(out, (side, node), exponent + log(factor))

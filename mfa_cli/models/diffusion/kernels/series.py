@@ -1,0 +1,72 @@
+"""Constant drift: the series solution (Feller 1968; Navarro & Fuss 2009), with normal drift across trials."""
+
+import math
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.models.diffusion.kernels.compiled import inline, kernel
+from mfa_cli.models.diffusion.kernels.elementary import cos_sin, exp, log
+from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from mfa_cli.models.diffusion.kernels.start import CENTRE, SD_DRIFT, B, seen_from, start_node, within_reach
+
+DECAY = math.pi**2 / 8
+"""The rate at which a process without drift leaves the strip in the long run."""
+
+
+@inline
+def drift_exponent(t: Lanes, distance: Lanes, drift: Lanes, variance: Lanes) -> Lanes:
+    """ln E exp(v distance - v^2 t / 2) for normal v (Girsanov), but for the term -ln(1 + variance t) / 2."""
+    return (distance * (variance * distance + 2.0 * drift) - drift * drift * t) / (2.0 + 2.0 * variance * t)
+
+
+@inline
+def passage(t: Lanes, distance: Lanes, drift: Lanes, variance: Lanes) -> tuple[Lanes, Lanes]:
+    """The density at a bound as (exponent, factor). Either series is within 1e-10 on its side of t = 1."""
+    early, rate = t < 1.0, 1.0 / t
+    q = exp(where(early, (4.0 * distance - 8.0) * rate, -DECAY * t))
+    r = exp((-4.0 * distance - 8.0) * rate)
+    images = distance - q * (4.0 - distance + q * q * r * (8.0 - distance)) + (4.0 + distance) * r
+    # sin(k a) / sin(a) is a polynomial in cos(a), with a = pi distance / 2.
+    sine, cosine = cos_sin(math.pi / 2 * (1.0 - distance))
+    square, q3 = cosine * cosine, q * q * q
+    q8 = q3 * q3 * q * q
+    modes = (
+        1.0 + 4.0 * cosine * q3 + q8 * (12.0 * square - 3.0 + q3 * q3 * q * cosine * (32.0 * square - 16.0))
+    )
+    scale = sqrt(where(early, rate * rate * rate * (0.5 / math.pi), math.pi**2 / 16) / (1.0 + variance * t))
+    exponent = where(early, -0.5 * distance * distance * rate, -DECAY * t)
+    return exponent + drift_exponent(t, distance, drift, variance), scale * where(early, images, sine * modes)
+
+
+@kernel
+def log_densities(problems: Array, drift: Array, non_dec: Array, rt: Array, bound: Array, out: Array) -> None:
+    """Fill out (D V, n) for a fixed start and non-decision time. `rt` and `bound` (+-1) are (D, n)."""
+    variants = len(out) // len(rt)
+    for row in range(len(out)):
+        b, data = problems[B, row], row // variants
+        variance, rate = spread((problems[SD_DRIFT, row] * b) ** 2), 1 / (b * b)
+        for at in range(0, rt.shape[1], WIDTH):
+            t, side = (load(rt, (data, at)) - non_dec[row]) * rate, load(bound, (data, at))
+            exponent, factor = passage(
+                t, 1.0 - side * problems[CENTRE, row], side * (drift[row] * b), variance
+            )
+            store(out, (row, at), where((t > 0.0) * (factor > 0.0), exponent + log(factor * rate), -math.inf))
+
+
+@kernel
+def tabulate(problems: Array, drift: Array, times: Array, rule: Array, out: Array) -> None:
+    """Fill out (2, N, J) with the log density at the lower and upper bound, averaged over the starts."""
+    for first in range(0, len(drift), WIDTH):
+        b = load(problems, (B, first))
+        sd = load(problems, (SD_DRIFT, first)) * b
+        for side in range(2):
+            bound = 2.0 * side - 1.0
+            start, towards = seen_from(bound, problems, first), bound * b * load(drift, first)
+            for node in range(out.shape[1]):
+                t = spread(times[node])
+                share, likeliest, log_scale = within_reach(start, towards * t, t * (1.0 + sd * sd * t))
+                top, total = passage(t, likeliest, towards, sd * sd)[0], spread(0.0)
+                for k in range(rule.shape[1]):
+                    distance, log_weight = start_node(start, share, rule[0, k])
+                    exponent, factor = passage(t, distance, towards, sd * sd)
+                    total += rule[1, k] * factor * exp(exponent - top + log_weight)
+                store(out, (side, node, first), top + log_scale + log(total))

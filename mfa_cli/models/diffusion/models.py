@@ -1,0 +1,232 @@
+"""The diffusion models: Ratcliff's, DMC, SSP, and the base of any model with a time-varying drift."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data
+from mfa_cli.core.data.response_times import CONGRUENCY, ResponseTimes
+from mfa_cli.core.design import Design
+from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.models.diffusion import non_decision
+from mfa_cli.models.diffusion.starts import moment_estimates
+from mfa_cli.models.faults import ModelError
+from mfa_cli.models.kinds.response_times import ResponseTimeModel
+
+Defaults = Mapping[str, Parameter | tuple[float, float] | float]
+
+POSITIVE = (0, inf)
+SHARED = {
+    "b": Parameter((0.15, 1.2), None, "half the distance between the bounds", (1e-4, inf)),
+    "non_dec": Parameter((0.15, 0.6), None, "non-decision time (s)", POSITIVE),
+    "bias": Parameter((-0.5, 0.5), 0.0, "mean start point, as a share of b", (-1, 1)),
+    "range_non_dec": Parameter((0.01, 0.4), 0.0, "width of a uniform non-decision time (s)", POSITIVE),
+    "sd_non_dec": Parameter((0.005, 0.1), 0.0, "sd of a normal non-decision time (s)", POSITIVE),
+    "range_start": Parameter((0.01, 1.5), 0.0, "width of a uniform start point, as a share of b", (0, 2)),
+    "alpha": Parameter((2, 8), inf, "shape of a Beta(alpha, alpha) start point; inf is off", (1, inf)),
+    "sd_muc": Parameter((0.01, 3), 0.0, "sd across trials of a normal term added to the drift", POSITIVE),
+    "contaminants": Parameter((0, 0.2), 0.0, "share of trials with a random response and time", (0, 1)),
+    "contaminant_min": Parameter(None, 0.0, "earliest contaminant (s)", POSITIVE),
+    "contaminant_max": Parameter(None, 5.0, "latest contaminant (s)", POSITIVE),
+}
+CONFLICT = Parameter(about="+1 on compatible and -1 on incompatible trials", limits=(-1, 1))
+VARIABILITY = {
+    "bias": 0.0, "range_non_dec": 0.08, "sd_non_dec": 0.03, "range_start": 0.4, "alpha": 4.0, "sd_muc": 0.7,
+    "contaminants": 0.02,
+}  # fmt: skip
+"""Where fits start, for those of them that are free."""
+
+
+class DiffusionModel(ResponseTimeModel):
+    """A diffusion between two bounds, with a drift that may change in time.
+
+    dX = drift(t) dt + dW, absorbed at +b (upper) or -b (lower); times are in seconds. A subclass gives
+    `drift` and the `parameters` that it uses. One named `congruency` is read from the design's levels.
+    """
+
+    seconds = 3e-8
+    constant = False
+    """Whether the drift is `muc` at all times, so that the series solution applies."""
+
+    def drift(self, p: Values, t: Array) -> Any:
+        """The drift at times t > 0 since the decision began. The values broadcast against t."""
+        raise NotImplementedError
+
+    def defaults(self, design: Design) -> Defaults:
+        earliest, latest = design.rt_range
+        found: dict[str, Any] = dict(self.parameters)
+        found |= {name: parameter for name, parameter in SHARED.items() if name not in found}
+        limits = {
+            "contaminant_min": earliest,
+            "contaminant_max": latest if latest < inf else max(5.0, 2 * earliest),
+        }
+        found |= {
+            name: replace(SHARED[name], value=v) for name, v in limits.items() if name not in self.parameters
+        }
+        if found.get("congruency") in (CONFLICT, Parameter()):
+            found["congruency"] = _congruency(design)
+        return found
+
+    def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
+        log_density = self._log_distribution(p, rt, upper, cumulative=False)
+        if not np.count_nonzero(share := p["contaminants"]):
+            return log_density
+        low, high = _contaminant_window(p)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            guess = np.where((rt >= low) & (rt <= high), np.log(share / (2 * (high - low))), -inf)
+            return np.logaddexp(np.log1p(-share) + log_density, guess)
+
+    def cdf(self, p: Values, rt: Array, upper: Array) -> Array:
+        below = np.exp(np.minimum(self._log_distribution(p, rt, upper, cumulative=True), 0))
+        if not np.count_nonzero(share := p["contaminants"]):
+            return below
+        low, high = _contaminant_window(p)
+        return (1 - share) * below + share / 2 * np.clip((rt - low) / (high - low), 0, 1)
+
+    def earliest(self, p: Values) -> Any:
+        return np.minimum(
+            non_decision.shortest(p), np.where(p["contaminants"] > 0, p["contaminant_min"], inf)
+        )
+
+    def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
+        from mfa_cli.models.diffusion.solver import decisions
+
+        rt, upper = decisions(p, None if self.constant else self.drift, trials, rng)
+        rt += non_decision.draw(p, trials, rng)
+        if p["contaminants"]:
+            low, high = _contaminant_window(p)
+            guess = rng.random(trials) < p["contaminants"]
+            when, side = rng.random((2, np.count_nonzero(guess)))
+            rt[guess], upper[guess] = high - (high - low) * when, side < 0.5
+        return rt, upper
+
+    def starts(self, data: Data) -> Mapping[str, Array]:
+        assert isinstance(data, ResponseTimes)
+        found = {name: np.full((1, 1, 1), value) for name, value in VARIABILITY.items()}
+        return found | self._own_starts(moment_estimates(data), data)
+
+    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
+        """Starts for the model's own parameters, from those of a constant drift."""
+        return {name: value for name, value in estimates.items() if name in SHARED or name in self.parameters}
+
+    def _log_distribution(self, p: Values, rt: Array, upper: Array, cumulative: bool) -> Array:
+        from mfa_cli.models.diffusion.solver import log_distribution
+
+        return log_distribution(p, None if self.constant else self.drift, rt, upper, cumulative)
+
+
+class Ratcliff(DiffusionModel):
+    """Ratcliff's diffusion model, with a constant drift.
+
+    dX = muc dt + dW, absorbed at +b (upper) or -b (lower): the noise has sd 1, b is half the separation, and
+    times are in seconds. The response time is the passage time plus non_dec. Variability across trials,
+    bias and contaminants are off until their parameters are given.
+    """
+
+    parameters: Defaults = {"muc": Parameter((0.5, 9), None, "drift towards the upper bound (per s)")}
+    citation = "Ratcliff, R. (1978). A theory of memory retrieval. Psychological Review, 85, 59-108."
+    seconds = 4e-9
+    constant = True
+
+    def drift(self, p: Values, t: Array) -> Any:
+        return p["muc"]
+
+
+class Dmc(DiffusionModel):
+    """The diffusion model for conflict tasks: a constant drift plus a brief automatic activation.
+
+    dX = (muc + g'(t)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in seconds.
+    g(t) = congruency A exp(-t / tau) (e t / ((a - 1) tau))^(a - 1) peaks at A when t = (a - 1) tau.
+    The response time is the passage time plus non_dec. Variability across trials (usually sd_non_dec and
+    alpha), bias and contaminants are off until their parameters are given.
+    """
+
+    parameters: Defaults = {
+        "muc": Parameter((0.5, 9), None, "drift of the controlled process (per s)"),
+        "b": SHARED["b"],
+        "non_dec": SHARED["non_dec"],
+        "tau": Parameter(
+            (0.015, 0.25), None, "time scale of the automatic activation (s)", (1e-4, inf), log_scale=True
+        ),
+        "A": Parameter((0.005, 0.3), None, "peak of the automatic activation"),
+        "a": Parameter((1.5, 4), 2.0, "shape of the automatic activation", (1.5, inf)),
+        "congruency": CONFLICT,
+    }
+    citation = (
+        "Ulrich, R., Schröter, H., Leuthold, H., & Birngruber, T. (2015). Automatic and controlled stimulus "
+        "processing in conflict tasks: Superimposed diffusion processes and delta functions. "
+        "Cognitive Psychology, 78, 148-174."
+    )
+
+    def drift(self, p: Values, t: Array) -> Any:
+        rise = p["a"] - 1
+        x = t * (1 / (rise * p["tau"]))
+        # g = A (x exp(1 - x))^rise, in which x is 1 at the peak.
+        fall = 1 - x
+        exponent = fall if np.all(rise == 1) else rise * fall + (rise - 1) * np.log(x)
+        return p["muc"] + p["congruency"] * p["A"] / p["tau"] * fall * np.exp(np.maximum(exponent, -100))
+
+    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
+        return estimates | {
+            "tau": np.array([0.025, 0.07, 0.18])[:, None],
+            "A": np.full((1, 1, 1), 0.08),
+            "a": np.full((1, 1, 1), 2.0),
+        }
+
+
+class Ssp(DiffusionModel):
+    """The shrinking spotlight model of the flanker task: attention narrows onto the target.
+
+    dX = p (q + congruency (1 - q)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in
+    seconds. The target's share of attention is q = 2 Phi(0.5 / w) - 1, with w = max(sd_0 - r t, 0.001).
+    The response time is the passage time plus non_dec. Variability across trials (usually range_non_dec),
+    bias and contaminants are off until their parameters are given.
+    """
+
+    parameters: Defaults = {
+        "b": SHARED["b"],
+        "non_dec": SHARED["non_dec"],
+        "p": Parameter((1, 7), None, "perceptual input of each item (per s)"),
+        "sd_0": Parameter((0.5, 3.2), None, "width of the spotlight at first, in items", POSITIVE),
+        "r": Parameter((5, 30), 10.0, "rate at which the spotlight shrinks (items per s)", POSITIVE),
+        "congruency": CONFLICT,
+    }
+    citation = (
+        "White, C. N., Ratcliff, R., & Starns, J. J. (2011). Diffusion models of the flanker task: Discrete "
+        "versus gradual attentional selection. Cognitive Psychology, 63, 210-238."
+    )
+    seconds = 1e-7
+
+    def drift(self, p: Values, t: Array) -> Any:
+        from scipy.special import erfc
+
+        if np.all(p["congruency"] == 1):
+            return p["p"]
+        flankers = erfc(0.5**1.5 / np.maximum(p["sd_0"] - p["r"] * t, 0.001))
+        return p["p"] + p["p"] * (p["congruency"] - 1) * flankers
+
+    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
+        strongest = estimates.pop("muc").max(axis=2, keepdims=True)
+        return estimates | {
+            "p": strongest,
+            "sd_0": np.array([0.9, 1.8])[:, None],
+            "r": np.full((1, 1, 1), 10.0),
+        }
+
+
+def _congruency(design: Design) -> Parameter:
+    for factor in design.factors:
+        levels = design.levels(factor)
+        if all(level.lower() in CONGRUENCY for level in levels):
+            return replace(CONFLICT, by=(factor,), levels={v: float(CONGRUENCY[v.lower()]) for v in levels})
+    return CONFLICT
+
+
+def _contaminant_window(p: Values) -> tuple[Any, Any]:
+    if np.any(p["contaminant_min"] >= p["contaminant_max"]):
+        raise ModelError("`contaminant_min` must be less than `contaminant_max`")
+    return p["contaminant_min"], p["contaminant_max"]

@@ -1,0 +1,169 @@
+"""The distribution of response and time for batches of parameter vectors: which kernel, on which grid."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import betaln
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.models.contract import Values
+from mfa_cli.models.diffusion import non_decision
+from mfa_cli.models.diffusion.grid import GRIDS, Grid, gauss_rules, start_rule
+from mfa_cli.models.diffusion.kernels import observed, series, varying
+from mfa_cli.models.diffusion.kernels.lanes import WIDTH
+from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF, LOG_BETA, NODES, SD_DRIFT, B
+from mfa_cli.models.faults import bad_output
+
+Drift = Callable[[Values, Array], Any]
+Flat = Mapping[str, Array]
+"""Values as (R,), one per parameter vector."""
+
+AFTER_DECISION = {
+    "non_dec",
+    "range_non_dec",
+    "sd_non_dec",
+    "contaminants",
+    "contaminant_min",
+    "contaminant_max",
+}
+TOLERANCE = np.array([[1e-4], [1e-3]])
+"""For the two error estimates of `varying.tabulate`."""
+CHUNK = 6400
+"""Early nodes times problems that are solved at once, which keeps the tables in the processor's cache."""
+RULES = 12
+EXHAUSTED = 25.0
+"""By this many b^2 all but 1e-13 of the decisions are made, whatever the drift."""
+
+
+def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cumulative: bool) -> Array:
+    """The log density or log distribution function, shaped as `ResponseTimeModel.log_density`.
+
+    Without `drift`, the drift is the constant `muc`.
+    """
+    datasets, variants, trials = np.broadcast_shapes(
+        rt.shape, upper.shape, *{np.shape(v) for v in p.values()}
+    )
+    values = np.empty((len(p), datasets, variants, 1))
+    for row, value in zip(values, p.values()):
+        row[:] = value
+    flat = dict(zip(p, values.reshape(len(p), -1)))
+    times, bound = np.zeros((2, datasets, trials + -trials % WIDTH))
+    times[:, :trials], bound[:, :trials] = rt[:, 0], 2.0 * upper[:, 0] - 1
+    np.clip(times, -1, 1e9, out=times)
+    out = np.empty((datasets * variants, times.shape[1]))
+    result = out.reshape(datasets, variants, times.shape[1])[..., :trials]
+    if not out.size:
+        return result
+    problems = _problems(flat)
+    if drift is None and not (cumulative or problems[HALF].any() or non_decision.varies(flat)):
+        series.log_densities(problems, flat["muc"], flat["non_dec"], times, bound, out)
+        return result
+    deciding = values[[name not in AFTER_DECISION for name in p]]
+    shares_first = (deciding == deciding[:, :, :1]).all(axis=0)[..., 0]
+    own = np.arange(len(out)).reshape(datasets, variants)
+    source = np.where(shares_first, own[:, :1], own).ravel()
+    horizon = np.fmax.reduce(times, axis=1, initial=0).repeat(variants) / problems[B] ** 2
+    delays, column_of = non_decision.delays(flat), np.empty(len(out), int)
+    for grid, solved, posed, tables in _tables(
+        flat, drift, problems, np.flatnonzero(source == own.ravel()), horizon
+    ):
+        column_of[:] = -1
+        column_of[solved[solved >= 0]] = np.flatnonzero(solved >= 0)
+        columns = column_of[source]
+        rows = np.flatnonzero(columns >= 0)
+        rows = rows[columns[rows].argsort(kind="stable")]
+        observed.evaluate(
+            posed, tables, grid.times, grid.h, rows, columns[rows], delays, times, bound, gauss_rules(RULES),
+            cumulative, out,
+        )  # fmt: skip
+    return result
+
+
+def decisions(p: Values, drift: Drift | None, trials: int, rng: Rng) -> tuple[Array, Array]:
+    """Draw decision times and responses from the density, by rejection. Values are numbers."""
+    flat = dict(zip(p, np.array(list(p.values()), float)[:, None]))
+    first = np.zeros(1, int)
+    ((grid, _, posed, tables),) = _tables(flat, drift, _problems(flat), first, np.full(1, EXHAUSTED))
+    nodes, scale = tables.shape[1], posed[B, 0] ** 2
+    # Over the position on the grid, the envelope is constant between nodes. Near a peak the density rises
+    # above both nodes by an eighth of its second difference, far less than the margin.
+    heights = np.exp(tables[..., 0]) * grid.steps[:nodes]
+    envelope = heights.copy()
+    np.maximum(heights[:, 1:], heights[:, :-1], out=envelope[:, 1:])
+    envelope = 1.1 * envelope.ravel()
+    below = envelope.cumsum()
+    times, sides, missing = [], [], trials
+    while missing > 0 or not times:
+        count = WIDTH * int((below[-1] * (missing + 3 * missing**0.5)) / WIDTH + 1)
+        which, within, height = rng.random((3, count))
+        cell = below.searchsorted(which * below[-1])
+        upper, position = cell >= nodes, cell % nodes + 1 - within
+        t, log_density = grid.time_at(position) * scale, np.empty((1, count))
+        observed.evaluate(
+            posed, tables, grid.times, grid.h, first, first, np.zeros((5, 1)), t[None], upper[None] - 0.5,
+            gauss_rules(RULES), False, log_density,
+        )  # fmt: skip
+        kept = height * envelope[cell] < np.exp(log_density[0]) * scale * grid.step_at(position)
+        times.append(t[kept])
+        sides.append(upper[kept])
+        missing -= len(times[-1])
+    return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
+
+
+def _problems(p: Flat) -> Array:
+    """What the kernels need to know besides the drift, with the rows that `kernels.start` names."""
+    problems = np.zeros((7, len(p["b"])))
+    problems[B], problems[SD_DRIFT], problems[ALPHA] = np.maximum(p["b"], 1e-4), p["sd_muc"], 1
+    problems[CENTRE] = np.minimum(np.maximum(p["bias"], -1 + 1e-6), 1 - 1e-6)
+    beta, half = p["alpha"] < np.inf, p["range_start"] / 2
+    if np.count_nonzero(beta):
+        problems[ALPHA, beta] = p["alpha"][beta]
+        problems[LOG_BETA] = betaln(problems[ALPHA], problems[ALPHA])
+        half = np.where(beta & (half == 0), 1, half)
+    problems[HALF] = half * (1 - np.abs(problems[CENTRE]))
+    return problems
+
+
+def _tables(
+    p: Flat, drift: Drift | None, problems: Array, wanted: Array, horizon: Array
+) -> Iterator[tuple[Grid, Array, Array, Array]]:
+    """Solve each wanted problem on the coarsest grid that is fine enough.
+
+    Yields a grid, which problem each of J columns solves (-1 for none), their part of `problems`,
+    and their log densities (2, N, J).
+    """
+    for grid in GRIDS:
+        size, again = max(CHUNK // grid.early // WIDTH, 1) * WIDTH, []
+        for at in range(0, len(wanted), size):
+            part = wanted[at : at + size]
+            padded = part[np.minimum(np.arange(len(part) + -len(part) % WIDTH), len(part) - 1)]
+            posed = problems.take(padded, axis=1)
+            posed[NODES] = grid.nodes_for(horizon[padded])
+            tables, errors = _solve({name: value[padded] for name, value in p.items()}, drift, posed, grid)
+            good = (errors <= TOLERANCE).all(axis=0)[: len(part)] | (grid is GRIDS[-1])
+            if np.count_nonzero(good):
+                yield grid, np.where(good, part, -1), posed, tables
+            again.append(part[~good])
+        if not len(wanted := np.concatenate(again)):
+            return
+
+
+def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[Array, Array]:
+    """Log densities (2, N, J) at the nodes, and estimates of their error (2, J)."""
+    nodes, count = int(problems[NODES].max()), problems.shape[1]
+    tables, errors = np.empty((2, nodes, count)), np.zeros((2, count))
+    spread = np.count_nonzero(problems[HALF])
+    rule = start_rule(max(24, grid.modes + 8, 8 * int(problems[ALPHA].max() ** 0.5 + 0.99)) if spread else 1)
+    if drift is None:
+        series.tabulate(problems, p["muc"], grid.times, rule, tables)
+        return tables, errors
+    t = grid.times[: nodes + 2, None] * problems[B] ** 2
+    drifts = np.empty_like(t)
+    drifts[:] = drift(p, t)
+    if not np.isfinite(drifts).all():
+        node, column = np.argwhere(~np.isfinite(drifts))[0]
+        cause = f"the drift is {drifts[node, column]} at t = {t[node, column]:.3g} s"
+        raise bad_output(cause, {name: value[column] for name, value in p.items()})
+    varying.tabulate(problems, drifts, grid.times, grid.steps, grid.pairs, grid.bands, rule, tables, errors)
+    return tables, errors
