@@ -31,7 +31,6 @@ MAX_ARMS = 100
 _MISS = re.compile(
     r"-[0-9]+|99+|miss(ed|ing)?|time_?out|no_?resp(onse)?|nr|omi(t|tted|ssion)|too_?(slow|late)"
 )
-_NINES = re.compile(r"-?99+")
 
 
 def read_choices(
@@ -41,7 +40,7 @@ def read_choices(
     choices, faults = table[options.choice], Faults()
     with faults.under():
         arms, choice = _choices(table, choices, table[options.reward], options.arms, design.arms)
-        reward = _rewards(table, table[options.reward], choice >= 0)
+        reward = _rewards(table, options.reward, choice >= 0)
     with faults.under():
         people = find_people(table, options, attributes)
     with faults.under():
@@ -95,38 +94,37 @@ def _guess_arms(
         limit = f"the design has {arms} arms" if arms else f"the limit is {MAX_ARMS} arms"
         raise table.error(f"{holds}, but {limit}", remedy)
 
-    place = column.map(Lookup(found))
+    place, doubtful = column.map(Lookup(found)), False
     for at, code in enumerate(found):
         rows = (place == at) & ~missed
         # A miss always pays the same. That tells it from arm 0 of three, and from arm -1 beside arm 1.
         constant, several = len(np.unique(np.nan_to_num(rewards.numbers[rows]))) == 1, len(found) > 2
         stray = code == "0" or (code == "9" and "8" not in found)
+        doubtful |= constant and (several or stray) and not arms
         if (_MISS.fullmatch(code) and (several or constant)) or (stray and several and constant and not arms):
             table.refuse(column, rows, "this may be an arm or a code for a missed trial", remedy)
 
     size = arms or max(len(found), 2)
     one_based, zero_based = ([str(arm + base) for arm in range(size)] for base in (1, 0))
     codes = next((each for each in (one_based, zero_based) if set(found) <= set(each)), found)
-    if len(found) < size or (size > 2 and not arms and codes != one_based):
+    if doubtful or len(found) < size or (size > 2 and not arms and codes != one_based):
         table.warn(
             f"column {quoted(column.name)} is read as {size} arms, in the order {listed(codes)}. {remedy}"
         )
     return codes, size
 
 
-def _rewards(table: Table, column: Column, made: Array) -> Array:
+def _rewards(table: Table, name: str, made: Array) -> Array:
     """0 on a missed trial, whatever the file holds there."""
-    rows = replace(table, columns={0: column}).take(made)
-    column = rows.columns[0]
+    rows = table.take(made)
+    column = rows[name]
     paid = rows.numbers(column)
     remedy = "Fill it in, or blank the choice as well to make this a missed trial."
     rows.refuse(column, np.isnan(paid), "a choice needs its reward", remedy)
-    nines = column.map(lambda text: bool(_NINES.fullmatch(code_key(text))), bool)
-    stray = nines & (np.abs(paid) > 3 * np.abs(paid[~nines]).max(initial=0))
-    advice = "If it is a code for no value, blank the choice to make this a missed trial."
-    rows.warn_of(
-        stray, "reward", f"kept {{}} such as {column[stray.argmax()] if stray.any() else ''}", advice
-    )
+    nines = np.isin(np.abs(paid), (99, 999, 9999, 99999))
+    if (stray := nines & (np.abs(paid) > 3 * np.abs(paid[~nines]).max(initial=0))).any():
+        advice = "If it is a code for no value, blank the choice to make this a missed trial."
+        rows.warn_of(stray, "reward", f"kept {{}} such as {paid[stray][0]:g}, far from all others", advice)
     reward = np.zeros(len(table))
     reward[made] = paid
     return reward

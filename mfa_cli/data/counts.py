@@ -1,6 +1,7 @@
 """Category counts, from a row per cell (wide), per category (long) or per trial."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Participant
 from mfa_cli.core.data.counts import Counts
 from mfa_cli.core.design import Design, Tree, category_names
-from mfa_cli.core.errors import Faults, InputError, nearest
+from mfa_cli.core.errors import Faults, nearest
 from mfa_cli.data.layout import People, combine, find_cells, find_people, limit_slots
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import NO_RESPONSE, Lookup, counted, listed
@@ -30,14 +31,13 @@ def read_wide(
     size = len(blocks[0].columns)
     limit_slots(len(table) * len(blocks) * size)
     counts, empty = np.zeros((len(table), len(blocks), size)), np.zeros(len(table), bool)
-    for b, block in enumerate(blocks):
-        for part in design.tree_slices:
-            if (columns := [table[name] for name in block.columns[part] if name]) and (
-                len(faults.found) < 4 * MAX_FAULTS
-            ):
-                with faults.under():
-                    counts[:, b, part], missing = _tree(table, columns)
-                    empty |= missing
+    for (b, block), part in product(enumerate(blocks), design.tree_slices):
+        if columns := [table[name] for name in block.columns[part] if name]:
+            with faults.under():
+                counts[:, b, part], missing = _tree(table, columns)
+                empty |= missing
+        if len(faults.found) >= 2 * MAX_FAULTS:
+            break
     with faults.under():
         people = find_people(table, options, attributes, by_row=not options.factors)
     with faults.under():
@@ -105,7 +105,7 @@ def _counts(table: Table, column: Column) -> Array:
             column, counts < 0, "a count cannot be negative", lambda t: f"Correct it. {declare(column, t)}"
         )
     with faults.under():
-        remedy = "Give frequencies, not rates, and without a correction for zero cells."
+        remedy = "Give plain frequencies: no rates, corrections for zero cells or thousands separators."
         table.refuse(column, fractional & (counts > 0), "a count must be a whole number", remedy)
     with faults.under():
         table.refuse(column, counts > MAX_COUNT, f"the limit for a count is {MAX_COUNT:,}", "Correct it.")
@@ -119,13 +119,15 @@ def _tree(table: Table, columns: list[Column]) -> tuple[Array, Array]:
     for k, column in enumerate(columns):
         with faults.under():
             counts[:, k] = _counts(table, column)
+    with faults.under():
+        table.check_marks(columns)
     missing = np.isnan(counts)
-    empty = missing.all(axis=1)
+    empty = missing.sum(axis=1) == len(columns)
     for column, gaps in zip(columns, missing.T):
         with faults.under():
             table.refuse(column, gaps & ~empty, *_PARTLY_MISSING)
-    if faults.found:
-        raise InputError(*faults.found[: 2 * MAX_FAULTS])
+    del faults.found[2 * MAX_FAULTS :]
+    faults.raise_any()
     return np.nan_to_num(counts), empty
 
 

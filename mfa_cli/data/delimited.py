@@ -7,7 +7,9 @@ import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import count, islice
+from math import isnan
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +17,7 @@ import numpy as np
 
 from mfa_cli.core.errors import Fault, InputError
 from mfa_cli.data.source import Source
-from mfa_cli.data.spelling import counted, quoted
+from mfa_cli.data.spelling import counted, number, quoted
 from mfa_cli.data.table import MAX_FAULTS, Column, Table
 
 SEPARATORS = ",;\t| "
@@ -43,7 +45,7 @@ class _Header:
 
 def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
     """Only `wanted` columns are held in memory."""
-    header = _find_header(source, wanted)
+    header = _find_header(source, cache(wanted))
     names = header.names
     kept = [at for at, name in enumerate(names) if wanted(name) or (header.row_names and not at)]
     places: dict[int, dict[str, int]] = {at: defaultdict(count().__next__) for at in kept}
@@ -59,6 +61,9 @@ def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
     table = Table(source.file, header.line, names, columns, np.array(lines), np.arange(1, len(lines) + 1))
     if header.row_names:
         _check_row_names(table, source, header)
+    above = (_split(line, header.separator) for line in islice(source.lines(), header.line - 1))
+    if sum(_filled(row) >= max(len(names) - 1, 2) and not any(map(wanted, row)) for row in above) > 1:
+        table.warn(f"the rows above the header on line {header.line} look like data, and are not read.")
     return table
 
 
@@ -74,8 +79,9 @@ def _filled(fields: list[str]) -> int:
 
 
 def _split(line: str, separator: str) -> list[str]:
+    """The fields of a line that may be the header, which NumPy's savetxt writes as a comment."""
     try:
-        fields: list[str] = next(_reader([line], separator), [])
+        fields: list[str] = next(_reader([line.removeprefix("# ")], separator), [])
     except csv.Error:
         return []
     return fields if len(fields) <= MAX_COLUMNS else []
@@ -116,11 +122,12 @@ def _rows(source: Source, header: _Header, lines: list[int]) -> Iterator[list[st
     reader = _reader(islice(source.lines(), header.line, None), header.separator)
     width, end = len(header.names), header.line
     faults: list[Fault] = []
+    # Files that are joined end to end repeat their header, but a header of numbers may equal a row of counts.
+    repeat = header.fields if any(name and isnan(number(name)) for name in header.fields) else None
     try:
         for row in reader:
             line, end = end + 1, header.line + reader.line_num
-            # Files that were joined end to end repeat their header.
-            if not "".join(row).strip() or row == header.fields:
+            if not "".join(row).strip() or row == repeat:
                 continue
             if len(row) == width or _fits(row, width):
                 lines.append(line)

@@ -12,7 +12,7 @@ from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.expression import OPERATIONS, Expression, parse
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import MISSING, code_key, identifier_key, quoted
-from mfa_cli.data.table import Column, Table
+from mfa_cli.data.table import Column, Table, distinct
 
 Value = Column | str | float | Array
 """Text from the file, quoted text, or numbers. A truth value is 0 or 1, and a missing number is NaN."""
@@ -149,8 +149,9 @@ class _Evaluator:
         first, second = self.column(yes), self.column(no)
         codes = np.where(truth, first.codes, second.codes + len(first.values))
         values = [*first.values, *second.values, ""]
-        joined = Column(first.name or second.name, values, np.where(np.isnan(truth), len(values) - 1, codes))
-        return joined.take(np.arange(len(codes)))
+        codes = np.where(np.isnan(truth), len(values) - 1, codes)
+        renumbered, rows = distinct(codes)
+        return Column(first.name or second.name, [values[code] for code in codes[rows].tolist()], renumbered)
 
 
 def _exact(value: float) -> str:

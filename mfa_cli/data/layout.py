@@ -1,5 +1,6 @@
 """Whose each row is, and which cell of the design it belongs to."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
@@ -23,13 +24,14 @@ from mfa_cli.data.spelling import (
     number,
     quoted,
 )
-from mfa_cli.data.table import Column, Table, distinct
+from mfa_cli.data.table import Column, Table, distinct, exclude
 
 MAX_CELLS = 2_000
 MAX_PARTICIPANTS = 100_000
 MAX_SLOTS = 50_000_000
 """Places in the arrays of all participants, where every cell is as long as a participant's longest."""
 
+_ROUNDED = re.compile(r"[1-9][.,][0-9]{1,5}E\+(?:1[1-9]|[2-9][0-9])")
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
 
@@ -59,14 +61,14 @@ def find_people(
     table: Table, options: DataOptions, attributes: Sequence[str], by_row: bool = False
 ) -> People:
     """In order of first appearance. Without `participant` there is one, or with `by_row` one in each row."""
+    for name in options.participant:
+        _limit_people(len(table[name].values), 2 * MAX_PARTICIPANTS)
     columns = [_identifiers(table, table[name]) for name in options.participant]
     if not columns:
         ordinals = table.ordinals.tolist() if by_row else [1]
         columns = [Column("", list(map(str, ordinals)), np.arange(len(table)) * by_row)]
     of_row, first = combine(columns, len(table))
-    if len(first) > MAX_PARTICIPANTS:
-        cause = f"{table.file} has {len(first):,} participants, and the limit is {MAX_PARTICIPANTS:,}"
-        raise refuse(cause, "Name the column that tells the participants apart.", "participant")
+    _limit_people(len(first))
     names = ["/".join(column[row] for column in columns) for row in first]
     faults, shared = Faults(), {}
     for name in attributes:
@@ -84,9 +86,14 @@ def find_people(
 
 
 def _identifiers(table: Table, column: Column) -> Column:
-    remedy = f'Remove the row, or add `where: {column.name} != "{{}}"`.'
+    if len(column.values) > 1:
+        summary, cause = column.among(_SUMMARIES), "a summary row is no participant"
+        table.refuse(column, summary, cause, lambda text: f"Remove it, or add {exclude(column, text)}.")
     table.refuse(
-        column, column.among(_SUMMARIES), "a summary row is no participant", lambda t: remedy.replace("{}", t)
+        column,
+        column.map(lambda text: bool(_ROUNDED.fullmatch(text)), bool),
+        "a spreadsheet has rounded this identifier, so that several people may share it",
+        "Export the file again with this column formatted as text.",
     )
     merged = merge(table, column, as_identifier, identifier_key)
     seen: dict[str, str] = {}
@@ -109,7 +116,7 @@ def merge(
         column,
         column.map(lambda text: text.lower() in MISSING and lookup(text) < 0, bool),
         "every row needs a value here",
-        f"Fill it in, or leave such rows out with `where: {column.name} == {column.name}`.",
+        f"Fill it in, or leave such rows out with {exclude(column, '')}.",
     )
     column = column.take(np.arange(len(table)))
     first: dict[str, str] = {}
@@ -150,18 +157,30 @@ def find_cells(
     _limit_cells(len(first) * len(across), names)
     cells = [(*(column[row] for column in columns), *levels.values()) for row in first for levels in across]
 
+    appearance = [*(column.values for column in columns), *zip(*(each.values() for each in across))]
+    design, places = _arrange(design, dict(zip(names, appearance)), cells)
+    return design, places.reshape(len(first), -1)[of_row]
+
+
+def _arrange(
+    design: Design, appearance: dict[str, Sequence[str]], cells: list[tuple[str, ...]]
+) -> tuple[Design, Array]:
+    """The design of these cells, sorted by their levels, and the place of each cell in it.
+
+    `appearance` holds each factor's levels in the order of the file.
+    """
     factors, ranks, levels = [], [], []
-    for name, found in zip(names, zip(*cells)):
+    for (name, in_order), found in zip(appearance.items(), zip(*cells)):
         factor, known = _known(design, name)
         lookup = Lookup(known)
-        spelled = [known[at] if (at := lookup(level)) >= 0 else level for level in found]
-        others = [level for level in dict.fromkeys(spelled) if level not in known]
+        spelled = {level: known[at] if (at := lookup(level)) >= 0 else level for level in in_order}
+        others = [level for level in spelled.values() if level not in known]
         if not any(isnan(number(level)) for level in others):
             others.sort(key=number)
         factors.append(factor)
         levels.append([*known, *others])
         rank = {level: at for at, level in enumerate(levels[-1])}
-        ranks.append([rank[level] for level in spelled])
+        ranks.append([rank[spelled[level]] for level in found])
     place = {factor: at for at, factor in enumerate(design.factors)}
     order = sorted(range(len(factors)), key=lambda f: place.get(factors[f], len(place)))
     keys = [tuple(ranks[f][c] for f in order) for c in range(len(cells))]
@@ -172,7 +191,7 @@ def find_cells(
         cells=tuple(tuple(levels[f][rank] for f, rank in zip(order, key)) for key in index),
         trials=(),
     )
-    return found_design, np.array([index[key] for key in keys]).reshape(len(first), -1)[of_row]
+    return found_design, np.array([index[key] for key in keys])
 
 
 def _known(design: Design, factor: str) -> tuple[str, list[str]]:
@@ -185,6 +204,12 @@ def _limit_cells(cells: int, factors: Sequence[str], most: int = MAX_CELLS) -> N
     if cells > most:
         cause = f"the levels of {listed(factors)} make {cells:,} cells, and the limit is {MAX_CELLS:,}"
         raise refuse(cause, "A factor has a few levels. Bin a continuous column with `derive`.", "factors")
+
+
+def _limit_people(people: int, most: int = MAX_PARTICIPANTS) -> None:
+    if people > most:
+        cause = f"the file has {people:,} participants, and the limit is {MAX_PARTICIPANTS:,}"
+        raise refuse(cause, "Name the column that tells the participants apart.", "participant")
 
 
 def limit_slots(slots: int) -> None:

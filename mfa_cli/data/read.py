@@ -54,8 +54,8 @@ def read(options: DataOptions, folder: Path, design: Design, attributes: Sequenc
         table.require(name for name in named if header_key(name) not in derived)
     with faults.under():
         table = prepare(table, options)
-        if wide:
-            find_blocks(table, options, design)
+        if wide and faults.found:
+            find_blocks(table, options, design)  # so that the missing columns are all named at once
     faults.raise_any()
 
     readers = {

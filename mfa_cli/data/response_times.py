@@ -57,8 +57,7 @@ def read_response_times(
         table.warn(f"`rt_range` is in seconds, whatever `rt_unit` is, and ends at {high:g} s.")
     _check_timeouts(table, column, np.where(keep, rt, np.nan))
 
-    kept = replace(table, columns={at: table.columns[at] for at in map(table.lookup, options.factors)})
-    design, cell = find_cells(kept.take(keep), options, replace(design, rt_range=(low, high)))
+    design, cell = find_cells(table.take(keep), options, replace(design, rt_range=(low, high)))
     grid = Grid(people.of_row[keep], cell[:, 0], len(people.names), len(design.cells))
     arrays = zip(grid.deal(np.ones(len(cell))), grid.deal(rt[keep], np.nan), grid.deal(upper[keep]))
     data = [ResponseTimes(design, *each) for each in arrays]
@@ -69,6 +68,7 @@ def _responses(table: Table, response: Response, timed: Array, derived: bool) ->
     """Which rows have a response, and which have the upper one."""
     column, upper, lower = table[response.column], response.upper, response.lower
     if not upper and not lower:
+        derived = derived and set(column.values) <= {"true", "false", ""}
         # A file's 1 or TRUE means a correct response in one lab and an error in the next.
         upper, lower = ["upper", *["true"] * derived], ["lower", *["false"] * derived]
     lookup = Lookup([*dict.fromkeys(upper), *dict.fromkeys(lower)])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from math import isfinite, nan
+from unicodedata import normalize
 
 from mfa_cli.core.design import label
 
@@ -11,22 +12,26 @@ NO_RESPONSE = MISSING | {"none", "null", "#null!", "[]", ".", "-"}
 """Missing too where a number or a response is due. As levels, `none` and `null` are names like any other."""
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-# Narrower than float(), which also reads `1_1` and `infinity`.
-_NUMBER = re.compile(r"[-+\u2212]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"([-+]?[0-9]+)[.,]0+")
+_EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?[eE][-+][0-9]+")
 
 
 def number(text: str) -> float:
     """NaN for what is no number. The decimal mark is a point or a comma, and `true` is 1."""
-    if not _NUMBER.fullmatch(text):
+    try:
+        value = float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
         return _TRUTH.get(text.lower(), nan)
-    value = float(text.replace(",", ".").replace("\u2212", "-"))
-    return value if isfinite(value) else nan
+    # float() also reads `1_1` and `infinity`.
+    return value if isfinite(value) and "_" not in text else nan
 
 
 def as_identifier(text: str) -> str:
-    """An identifier keeps its digits, since `1.1` and `1.10` are two people. Only `1.0` is `1`."""
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else " ".join(text.split())
+    """An identifier keeps its digits, since `1.1` and `1.10` are two people. `1.0` and `1e+00` are `1`."""
+    text = " ".join(normalize("NFKC", text).split())
+    if _EXPONENT.fullmatch(text) and number(text) < 1e15:
+        return label(number(text))
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def as_level(text: str) -> str:
@@ -40,7 +45,7 @@ def as_level(text: str) -> str:
 
 def name_key(text: str) -> str:
     """Equal for names that differ in letter case, or in a space for an underscore."""
-    return "_".join(text.casefold().split())
+    return "_".join(normalize("NFKC", text).casefold().split())
 
 
 def header_key(text: str) -> str:

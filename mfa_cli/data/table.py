@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,10 @@ class Column:
         return self.map(number, float)
 
     def take(self, rows: Array) -> "Column":
-        """These rows alone, with the values that they hold in order of first appearance."""
-        codes, first = distinct(self.codes[rows])
-        return Column(self.name, [self.values[code] for code in self.codes[rows][first].tolist()], codes)
+        """These rows alone, and only the values that they hold, in the same order as before."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        return Column(self.name, list(compress(self.values, used.tolist())), (np.cumsum(used) - 1)[codes])
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class Table:
 
     def refuse(self, column: Column, bad: Array, cause: str, remedy: str | Callable[[str], str]) -> None:
         """Raise a fault for each of the first few values that the `bad` rows hold, if there are any."""
+        if not bad.any():
+            return
         rows = np.flatnonzero(bad)
         kinds, first = distinct(column.codes[rows])
         faults = []
@@ -131,8 +135,7 @@ class Table:
                     f"column {quoted(column.name)} holds {counted(more, 'more such value')}", file=self.file
                 )
             )
-        if faults:
-            raise InputError(*faults)
+        raise InputError(*faults)
 
     def warn(self, text: str) -> None:
         self.warnings.append(f"{self.file}: {text}")
@@ -154,15 +157,24 @@ class Table:
                     f"Write a plain number, without unit or thousands separator. {declare(column, text)}"
                 ),
             )
-        for mark in ".,":
-            if _may_group_thousands(column.values, mark):
-                self.refuse(
-                    column,
-                    column.map(lambda text: bool(_GROUPED.fullmatch(text)), bool),
-                    f"the '{mark}' may be a decimal mark or a thousands separator",
-                    "Save the file without thousands separators, or with decimals in every row.",
-                )
+        self.check_marks([column])
         return column.numbers
+
+    def check_marks(self, columns: Sequence[Column]) -> None:
+        """Refuse `1,234` beside numbers such as `601`, unless a number shows that the mark is decimal."""
+        values = [text for column in columns for text in column.values]
+        for mark in ".,":
+            marked = [text for text in values if mark in text and text != mark]
+            if not marked or not all(map(_GROUPED.fullmatch, marked)):
+                continue
+            if any(mark not in text and text.lower() not in NO_RESPONSE for text in values):
+                for column in columns:
+                    self.refuse(
+                        column,
+                        column.among(set(marked)),
+                        f"the '{mark}' may be a decimal mark or a thousands separator",
+                        "Save the file without thousands separators, or with decimals in every row.",
+                    )
 
 
 def declare(column: Column, text: str) -> str:
@@ -170,16 +182,13 @@ def declare(column: Column, text: str) -> str:
     return f"If it stands for no value, add `missing: {{{column.name}: {quoted(text)}}}` under `data`."
 
 
+def exclude(column: Column, text: str) -> str:
+    """The condition that leaves out the rows with this text."""
+    return f'`where: {column.name} != "{text}"`' if column.name.isidentifier() else "`where`"
+
+
 def distinct(codes: Array) -> tuple[Array, Array]:
     """Number the distinct codes in order of first appearance. Also returns the first row of each."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     order = np.argsort(first)
     return np.argsort(order)[inverse], first[order]
-
-
-def _may_group_thousands(values: Sequence[str], mark: str) -> bool:
-    """Whether `1,234` stands beside numbers such as `601`, and nothing shows that the mark is decimal."""
-    if not all(_GROUPED.fullmatch(text) for text in values if mark in text and text != mark):
-        return False
-    marked = {mark in text for text in values if text.lower() not in NO_RESPONSE}
-    return len(marked) == 2

@@ -1,0 +1,213 @@
+import contextlib
+import hashlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mfa_cli.core.data.choices import Choices
+from mfa_cli.core.data.counts import Counts
+from mfa_cli.core.data.response_times import ResponseTimes
+from mfa_cli.core.design import Design, Tree
+from mfa_cli.core.errors import InputError
+from mfa_cli.data import layout, source
+from mfa_cli.data.options import DataOptions
+from mfa_cli.data.read import kind_of, read
+
+RT = {"rt": "RT", "response": {"column": "Error", "upper": 0, "lower": 1}}
+KEYS = {"participant": "ID", "factors": "Cond", **RT}
+ROWS = [
+    ["ID", "Cond", "RT", "Error"],
+    ["1", "comp", "0.5", "0"],
+    ["1", "incomp", "1.25", "1"],
+    ["2", "comp", "2", "0"],
+]
+SEEDED = settings(derandomize=True, max_examples=120, deadline=None, database=None)
+
+
+@SEEDED
+@given(
+    separator=st.sampled_from([",", ", ", ";", "\t", " ", "   ", "|"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\r\r\n", "\n\n"]),
+    top=st.sampled_from(["", "\ufeff", "Flanker task: RT, by ID\n\n", "sep=;\n", '# a "note\n']),
+    row_names=st.sampled_from([None, "headed", "bare"]),
+    habits=st.sets(st.sampled_from(["quotes", "commas", "floats", "case", "trailing", "blank", "repeat"])),
+)
+def test_files_as_they_are_saved_give_the_clean_result(load, separator, newline, top, row_names, habits):
+    def cell(text):
+        text = text + ".0" if "floats" in habits and text.isdigit() else text
+        text = text.replace(".", ",") if "commas" in habits else text
+        text = text.swapcase() if "case" in habits else text
+        return f'"{text}"' if "quotes" in habits or not text or ("," in text and "," in separator) else text
+
+    rows = [list(map(cell, row)) for row in ROWS]
+    if row_names:
+        rows = [
+            [cell("")] * (row_names == "headed") + rows[0],
+            *([str(n), *r] for n, r in enumerate(rows[1:])),
+        ]
+    lines = [separator.join(row) + separator * ("trailing" in habits and row_names != "bare") for row in rows]
+    lines[3:3] = [separator * 3] * ("blank" in habits) + lines[:1] * ("repeat" in habits)
+    design = Design(("Cond",), (("comp",), ("incomp",)))
+    first, second = load(top + newline.join(lines), design, **KEYS).participants
+    assert (first.name, second.name, first.data.design) == ("1", "2", design)
+    assert (first.data.rt.tolist(), first.data.upper.tolist()) == ([[[0.5], [1.25]]], [[[True], [False]]])
+    np.testing.assert_array_equal(second.data.rt, [[[2], [np.nan]]])
+
+
+@SEEDED
+@given(
+    header=st.sampled_from(
+        ["", "ID,Cond,RT,Error\n", "ID Cond RT Error\n", "hit;miss;fa;cr\n", "t\nhit 1\n"]
+    ),
+    words=st.lists(st.sampled_from([*',,,;; \t\n\n\n"=#01129-.', "NA", "1e999", "miss", "0.5"]), max_size=30),
+    keys=st.sampled_from(
+        [
+            KEYS,
+            {},
+            {"file": "a.mdt"},
+            {"choice": "Error", "reward": "RT"},
+            {"response": "Cond", "count": "RT"},
+        ]
+    ),
+)
+def test_any_text_is_read_or_refused(load, header, words, keys):
+    with contextlib.suppress(InputError):
+        assert all(each.data.n[0] > 0 for each in load(header + "".join(words), **keys).participants)
+
+
+def test_a_file_from_numpy(load):
+    (one,) = load("# ID RT Error\n1.000e+00 5.000e-01 0.000e+00\n", participant="ID", **RT).participants
+    assert (one.name, one.data.rt.tolist()) == ("1", [[[0.5]]])
+
+
+def test_lines_count_breaks_inside_quotes(load):
+    found = load('RT,Error,note\n0.5,0,"two\nlines"\n0.6,0,\n', **RT)
+    assert found.participants[0].lines.tolist() == [[2, 4]]
+
+
+@pytest.mark.parametrize(
+    ("written", "names", "warned"),
+    [
+        (["1.1", "1.10"], ["1.1", "1.10"], False),
+        (["1", "1.0"], ["1"], False),
+        (["1_1", "11"], ["1_1", "11"], False),
+        (["12345678901234567890", "12345678901234567891"], None, False),
+        (["Jos\u00e9", "Jose\u0301"], ["Jos\u00e9"], False),
+        (["01", "1"], ["01", "1"], True),
+        (["S1", "s1"], ["S1"], True),
+    ],
+)
+def test_who_is_who(load, written, names, warned):
+    found = load("ID,RT,Error\n" + "".join(f"{name},0.5,0\n" for name in written), participant="ID", **RT)
+    assert ([each.name for each in found.participants], bool(found.warnings)) == (names or written, warned)
+
+
+def test_attributes_are_constant_within_a_participant(load, faults):
+    text = "ID,group,RT,Error\n1,a,.5,0\n1,a,.6,0\n1,b,.5,0\n"
+    (fault,) = faults(text, attributes=["group"], participant="ID", **RT)
+    assert (fault.line, "'group' holds 'b'" in fault.cause) == (4, True)
+    found = load(text, attributes=["group"], participant=["group", "ID"], **RT)
+    assert {p.name: p.attributes for p in found.participants} == {
+        "a/1": {"group": "a"},
+        "b/1": {"group": "b"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("ID,Cond,RT,Error\n1,caf\xe9,0.5,0".encode("cp1252"), 2, "CSV UTF-8"),
+        ("ID,Cond,RT,Error\n1,a,0.5,0".encode("utf-16-le"), None, "CSV UTF-8"),
+        ("", None, "no header"),
+        ("ID,Cond,RT,Error\n", 1, "no rows"),
+        ("title\nID,Cond,RTs,Error\n1,a,0.5,0", 2, "Did you mean 'RTs'"),
+        ("ID,Cond,RT,Error\n1,a,0.5,0\n1,a,0.5\n1,a,0.5,0", 3, "has 3 fields"),
+        ("ID,Cond,RT,Error\n1,a,0,5,1\n1,a,0,6,1", 1, "Decimal commas"),
+        ('ID,Cond,RT,Error\n1,"a,0.5,0\n1,a,0.5,0', 2, "Close each quote"),
+        ("ID,Cond,RT,Error\n1,a,0.5,0\n,a,0.5,0", 3, "'ID' is blank"),
+        ("ID,Cond,RT,Error\n1,a,0.5,0\n1,NA,0.5,0", 3, "'Cond' holds 'NA'"),
+        ("ID,Cond,RT,Error\n1,a,0.5,0\nTotal,a,0.5,0", 3, "summary row"),
+        ("ID,Cond,RT,Error\n1.23457E+11,a,0.5,0", 2, "rounded"),
+    ],
+)
+def test_broken_files(faults, text, line, words):
+    (fault,) = faults(text, **KEYS)
+    assert (fault.line, words in str(fault), fault.file.endswith("data.csv")) == (line, True, True)
+
+
+def test_data_above_the_header_are_reported(load):
+    assert "above the header" in load("0.4,0\n0.5,1\nRT,Error\n0.6,0\n", **RT).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "key"),
+    [
+        ({"rt": "t"}, ("rt",)),
+        ({"choice": "c"}, ("choice",)),
+        ({**RT, "choice": "c"}, ("choice",)),
+        ({**RT, "columns": ["a"]}, ("columns",)),
+        ({**RT, "factors": "RT"}, ("rt",)),
+        ({**RT, "rt_range": [-1.0, 1.0]}, ("rt_range",)),
+        ({"rt": "t", "response": {"column": "r", "upper": 1, "lower": True}}, ("response", "lower")),
+        ({"rt_unit": "ms"}, ("rt_unit",)),
+        ({"block": "b"}, ("block",)),
+        ({"count": "n"}, ("count",)),
+        ({"response": "r", "columns": ["a"]}, ("columns",)),
+        ({"response": RT["response"]}, ("response",)),
+        ({"choice": "c", "reward": "r", "arms": [1, 1.0]}, ("arms",)),
+        ({"file": "a.mdt", "participant": "id"}, ("participant",)),
+    ],
+)
+def test_keys_that_do_not_go_together(faults, keys, key):
+    assert [(fault.key, fault.file) for fault in faults("", **keys)] == [(key, "")]
+
+
+def test_a_missing_file_offers_the_nearest(tmp_path):
+    (tmp_path / "flanker.csv").touch()
+    with pytest.raises(InputError, match=r"Did you mean 'flanker\.csv'"):
+        read(DataOptions(file="flankr.csv", **RT), tmp_path, Design())
+
+
+def test_limits(faults, monkeypatch):
+    text = "x,y,RT,Error\n" + "".join(f"{n},{n % 50},0.5,0\n" for n in range(layout.MAX_CELLS + 1))
+    assert faults(text, factors="x", **RT)[0].key == ("factors",)
+    monkeypatch.setattr(layout, "MAX_SLOTS", 10_000)
+    assert "limit is 10,000" in faults(text, participant="x", factors="y", **RT)[0].cause
+    monkeypatch.setattr(source, "MAX_BYTES", 100)
+    assert faults(text, **RT)[0].key == ("file",)
+
+
+def test_the_digest_is_that_of_the_bytes(load):
+    raw = b"\xef\xbb\xbfRT,Error\r\n0.5,0\r\n"
+    found = load(raw, **RT)
+    assert (found.file, found.digest) == ("data.csv", hashlib.sha256(raw).hexdigest())
+
+
+def batch(kind, rng):
+    shape, cells = (3, 2, 6), {"factors": ("f",), "cells": (("b",), ("a",))}
+    if kind is Counts:
+        trees = (Tree("old", ("1", "2", "3")), Tree("new", ("1", "2", "3")))
+        return Counts(Design(**cells, trees=trees), rng.integers(0, 9, shape).astype(float))
+    if kind is ResponseTimes:
+        design = Design(**cells, rt_range=(0.1, np.inf))
+        return ResponseTimes(design, np.ones(shape), rng.uniform(0.2, 2, shape), rng.random(shape) < 0.7)
+    reward, start = rng.normal(size=shape), np.broadcast_to(np.arange(6) % 3 == 0, shape)
+    design = Design(**cells, arms=3, rewards=(reward.min(), reward.max()))
+    return Choices(design, np.ones(shape), rng.integers(0, 3, shape), reward, start)
+
+
+@settings(SEEDED, max_examples=20)
+@given(kind=st.sampled_from([Counts, ResponseTimes, Choices]), seed=st.integers(0, 999))
+def test_written_data_read_back(load, kind, seed):
+    data = batch(kind, np.random.default_rng(seed))
+    dataset, cell, own = data.columns()
+    columns = {"participant": dataset + 1, "f": np.array(data.design.cell_names)[cell], **own}
+    text = "\n".join(",".join(map(str, row)) for row in [columns, *zip(*columns.values())])
+    keys = {"participant": "participant", "factors": "f", **kind.reading(data.design)}
+    assert kind_of(DataOptions(file="", **keys)) is kind
+    found = kind.stack(
+        [each.data for each in load(text, Design(trees=data.design.trees), **keys).participants]
+    )
+    np.testing.assert_equal(vars(found), vars(data))
