@@ -22,14 +22,19 @@ OCTAVES = 16
 class Grid:
     """Nodes at t = KNEE (exp(u) - 1)^4, in units of b^2, for u = h, 2h, ..."""
 
-    early: int
-    """Nodes up to the knee, where the late solver takes over from the early one."""
+    fineness: int
+    """Nodes up to the knee."""
     modes: int
     """Of the late solver."""
 
     @property
+    def early(self) -> int:
+        """Nodes up to t = 0.7 or so, where the late solver takes over from the early one."""
+        return self.fineness * 6 // 5
+
+    @property
     def h(self) -> float:
-        return log(2) / self.early
+        return log(2) / self.fineness
 
     def time_at(self, position: Array) -> Array:
         return KNEE * np.square(np.square(np.expm1(self.h * position)))
@@ -41,15 +46,17 @@ class Grid:
 
     @cached_property
     def times(self) -> Array:
-        return self.time_at(np.arange(1, OCTAVES * self.early + 3))
+        return self.time_at(np.arange(1, OCTAVES * self.fineness + 3))
 
     @cached_property
     def steps(self) -> Array:
-        return self.step_at(np.arange(1, OCTAVES * self.early + 3))
+        return self.step_at(np.arange(1, OCTAVES * self.fineness + 3))
 
     def nodes_for(self, horizon: Array) -> Array:
         """How many nodes it takes to interpolate up to these times."""
-        return np.minimum(np.maximum(self.times.searchsorted(horizon), self.early) + 4, OCTAVES * self.early)
+        return np.minimum(
+            np.maximum(self.times.searchsorted(horizon), self.early) + 4, OCTAVES * self.fineness
+        )
 
     @cached_property
     def pairs(self) -> Array:
@@ -85,10 +92,10 @@ class Grid:
         return np.hstack([padded[rows, rows + np.arange(7)], 2.0 * rows + 3])
 
 
-GRIDS = tuple(
-    Grid(*size)
-    for size in ((40, 12), (56, 16), (80, 20), (112, 24), (160, 28), (224, 32), (320, 40), (448, 48))
-)
+GRIDS = (
+    Grid(50, 16), Grid(65, 24), Grid(90, 32), Grid(125, 36), Grid(175, 36), Grid(250, 40), Grid(350, 48),
+    Grid(500, 64),
+)  # fmt: skip
 
 
 def gauss_rule(points: int) -> Array:

@@ -27,8 +27,8 @@ AFTER_DECISION = {
     "contaminant_min",
     "contaminant_max",
 }
-TOLERANCE = np.array([[1e-4], [1e-3]])
-"""For the two error estimates of `varying.tabulate`."""
+TOLERANCE = np.array([[4e-5], [1.5e-2], [0.45]])
+"""For the error estimates of `varying.tabulate`. They keep the error of 1,000 log densities below 0.01."""
 CHUNK = 6400
 """Early nodes times problems that are solved at once, which keeps the tables in the processor's cache."""
 RULES = 12
@@ -133,31 +133,36 @@ def _tables(
     Yields a grid, which problem each of J columns solves (-1 for none), their part of `problems`,
     and their log densities (2, N, J).
     """
-    for grid in GRIDS:
-        size, again = max(CHUNK // grid.early // WIDTH, 1) * WIDTH, []
-        for at in range(0, len(wanted), size):
-            part = wanted[at : at + size]
+    levels = np.zeros(len(wanted), int)
+    for level, grid in enumerate(GRIDS):
+        size, due = max(CHUNK // grid.early // WIDTH, 1) * WIDTH, np.flatnonzero(levels == level)
+        for at in range(0, len(due), size):
+            part = wanted[due[at : at + size]]
             padded = part[np.minimum(np.arange(len(part) + -len(part) % WIDTH), len(part) - 1)]
             posed = problems.take(padded, axis=1)
             posed[NODES] = grid.nodes_for(horizon[padded])
             tables, errors = _solve({name: value[padded] for name, value in p.items()}, drift, posed, grid)
-            good = (errors <= TOLERANCE).all(axis=0)[: len(part)] | (grid is GRIDS[-1])
+            excess = errors[:, : len(part)] / TOLERANCE
+            good = (excess <= 1).all(axis=0) | (grid is GRIDS[-1])
             if np.count_nonzero(good):
                 yield grid, np.where(good, part, -1), posed, tables
-            again.append(part[~good])
-        if not len(wanted := np.concatenate(again)):
+            if not good.all():
+                # Roughness falls about as h^4, and h by 1.4 a level, so some levels can be skipped.
+                rise = 1 + np.log(np.fmax(excess[1], 1)) // np.log(1.4**4)
+                levels[due[at : at + size]] = np.where(good, level, np.minimum(level + rise, len(GRIDS) - 1))
+        if levels.max() == level:
             return
 
 
 def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[Array, Array]:
-    """Log densities (2, N, J) at the nodes, and estimates of their error (2, J)."""
+    """Log densities (2, N, J) at the nodes, and estimates of their error (3, J)."""
     nodes, count = int(problems[NODES].max()), problems.shape[1]
-    tables, errors = np.empty((2, nodes, count)), np.zeros((2, count))
     spread = np.count_nonzero(problems[HALF])
     rule = start_rule(max(24, grid.modes + 8, 8 * int(problems[ALPHA].max() ** 0.5 + 0.99)) if spread else 1)
     if drift is None:
+        tables = np.empty((2, nodes, count))
         series.tabulate(problems, p["muc"], grid.times, rule, tables)
-        return tables, errors
+        return tables, np.zeros((len(TOLERANCE), count))
     t = grid.times[: nodes + 2, None] * problems[B] ** 2
     drifts = np.empty_like(t)
     drifts[:] = drift(p, t)
@@ -165,5 +170,27 @@ def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[A
         node, column = np.argwhere(~np.isfinite(drifts))[0]
         cause = f"the drift is {drifts[node, column]} at t = {t[node, column]:.3g} s"
         raise bad_output(cause, {name: value[column] for name, value in p.items()})
+    if spread and np.count_nonzero(problems[HALF] * problems[SD_DRIFT]):
+        return _start_by_start(problems, drifts, grid, rule)
+    return _varying(problems, drifts, grid, rule)
+
+
+def _varying(problems: Array, drifts: Array, grid: Grid, rule: Array) -> tuple[Array, Array]:
+    tables, errors = (
+        np.empty((2, len(drifts) - 2, drifts.shape[1])),
+        np.empty((len(TOLERANCE), drifts.shape[1])),
+    )
     varying.tabulate(problems, drifts, grid.times, grid.steps, grid.pairs, grid.bands, rule, tables, errors)
     return tables, errors
+
+
+def _start_by_start(problems: Array, drifts: Array, grid: Grid, rule: Array) -> tuple[Array, Array]:
+    """Average over fixed starts, since drift variability has a closed form only for those."""
+    (x, weights), count = rule[..., None], problems.shape[1]
+    log_weights = np.log(weights) + (problems[ALPHA] - 1) * np.log(x * (1 - x)) - problems[LOG_BETA]
+    fixed = np.tile(problems, len(x))
+    fixed[CENTRE] += (problems[HALF] * (2 * x - 1)).ravel()
+    fixed[HALF], fixed[ALPHA], fixed[LOG_BETA] = 0, 1, 0
+    tables, errors = _varying(fixed, np.tile(drifts, len(x)), grid, start_rule(1))
+    errors = np.minimum(errors.reshape(-1, len(x), count), 1) * np.exp(log_weights)
+    return np.logaddexp.reduce(tables.reshape(2, -1, len(x), count) + log_weights, axis=2), errors.sum(axis=1)

@@ -14,7 +14,7 @@ import math
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, lane, load, spread, store, where
+from mfa_cli.models.diffusion.kernels.lanes import Lanes, largest, load, spread, store, where
 from mfa_cli.models.diffusion.kernels.start import Start, seen_from, start_node, within_reach
 
 FAINT = 80.0
@@ -42,9 +42,7 @@ def solve_early(
     starts = seen_from(-1.0, problems, first), seen_from(1.0, problems, first)
     nearest = where(starts[0][0] < starts[1][0], starts[0][0], starts[1][0])
     onset, silent = nearest * nearest * (0.5 / FAINT), 0
-    earliest = lane(onset, 0)
-    for k in range(1, WIDTH):
-        earliest = min(earliest, lane(onset, k))
+    earliest = -largest(-onset)
     for node in range(len(pairs)):
         mu, m = load(drift, node), load(path, node)
         lower = upper = spread(0.0)

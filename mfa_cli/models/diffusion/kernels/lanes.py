@@ -67,6 +67,10 @@ def _below(builder: Any, a: Any, b: Any) -> Any:
     return builder.fcmp_ordered("<", a, b)
 
 
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(_below(builder, b, a), a, b)
+
+
 def _truth(builder: Any, condition: Any) -> Any:
     return builder.select(condition, DOUBLES(1.0), DOUBLES(0.0))
 
@@ -101,7 +105,7 @@ sqrt = _of_one(_llvm("sqrt"))
 floor = _of_one(_llvm("floor"))
 absolute = _of_one(_llvm("fabs"))
 # Where the first argument is NaN, these two give the second.
-maximum = _of_two(lambda builder, a, b: builder.select(_below(builder, b, a), a, b))
+maximum = _of_two(_larger)
 minimum = _of_two(lambda builder, a, b: builder.select(_below(builder, a, b), a, b))
 
 
@@ -126,9 +130,17 @@ def where(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
     return LANES(condition, yes, no), _lowering(emit)
 
 
-@intrinsic
-def lane(typing: Any, x: Any, index: Any) -> Any:
-    return types.float64(x, index), lambda context, builder, _, values: builder.extract_element(*values)
+def _across(combine: Callable[..., Any]) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        for block in (4, 2, 1):
+            x = combine(builder, x, _shuffle(builder, x, x, [k ^ block for k in range(WIDTH)]))
+        return builder.extract_element(x, ir.IntType(32)(0))
+
+    return intrinsic(lambda typing, x: (types.float64(LANES), _lowering(emit)))
+
+
+largest = _across(_larger)
+summed = _across(lambda builder, a, b: builder.fadd(a, b))
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Time-varying drift, later times: the forward equation in a Legendre basis (Shen 1994), stepped by BDF5.
+"""Time-varying drift, later times: the forward equation in a Legendre basis (Shen 1994), stepped by BDF6.
 
 The density of the process is written exp(v x + a) q(x, t). The tilt v follows the drift, v' = (mu - v) / LAG,
 and a' = v^2 / 2 - mu v - DECAY. With w = mu - v that leaves
@@ -19,8 +19,8 @@ from mfa_cli.models.diffusion.kernels.series import DECAY
 from mfa_cli.models.diffusion.kernels.start import seen_from, start_node
 
 LAG = 0.25
-NOW = 137 / 60
-"""BDF5: the step times the derivative is NOW times the value, less `_history`."""
+NOW = 49 / 20
+"""BDF6: the step times the derivative is NOW times the value, less `_history`."""
 RING = 8
 """Past steps are kept at their number modulo this."""
 
@@ -28,16 +28,18 @@ RING = 8
 @inline
 def _history(past: Array, k: int, node: int) -> Lanes:
     return (
-        5.0 * (load(past, (k, (node - 1) & (RING - 1))) - load(past, (k, (node - 2) & (RING - 1))))
-        + 10 / 3 * load(past, (k, (node - 3) & (RING - 1)))
-        - 1.25 * load(past, (k, (node - 4) & (RING - 1)))
-        + 0.2 * load(past, (k, (node - 5) & (RING - 1)))
+        6.0 * load(past, (k, (node - 1) & (RING - 1)))
+        - 15 / 2 * load(past, (k, (node - 2) & (RING - 1)))
+        + 20 / 3 * load(past, (k, (node - 3) & (RING - 1)))
+        - 15 / 4 * load(past, (k, (node - 4) & (RING - 1)))
+        + 6 / 5 * load(past, (k, (node - 5) & (RING - 1)))
+        - 1 / 6 * load(past, (k, (node - 6) & (RING - 1)))
     )
 
 
 @inline
 def _step(bands: Array, step: float, w: Lanes, node: int, past: Array, factors: Array, q: Array) -> None:
-    """Solve for the coefficients q, which have two zeros before and three after, and remember mass times q."""
+    """Solve for the coefficients q, which are padded with zeros, and remember the mass matrix times q."""
     modes, mass, push = len(bands), NOW - DECAY * step, w * step
     zero = spread(0.0)
     # The last three rows of the elimination: three entries right of the diagonal and the right-hand side.

@@ -10,7 +10,7 @@ from mfa_cli.models.diffusion.kernels.elementary import exp, log
 from mfa_cli.models.diffusion.kernels.lanes import (
     WIDTH,
     Lanes,
-    lane,
+    largest,
     load,
     maximum,
     minimum,
@@ -78,10 +78,7 @@ def _convolve(
     begin, span = root_of(low), root_of(high) - root_of(low)
     # Rule r has 8 (r + 1) points: enough for the weight, and more for every so many nodes of the table.
     crossed = log(1.0 + span / (1.0 + begin)) * view[4]
-    wanted, widest = minimum(crossed * (1 / 32) + (2.6 if precision else 1.2), len(rules) - 1), 0.0
-    for k in range(WIDTH):
-        widest = max(widest, lane(wanted, k))
-    rule = int(widest)
+    rule = int(largest(minimum(crossed * (1 / 32) + (2.6 if precision else 1.2), len(rules) - 1)))
     best, total = spread(-math.inf), spread(0.0)
     for k in range(8 * rule + 8):
         root = begin + span * rules[rule, 0, k]

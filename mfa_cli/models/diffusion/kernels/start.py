@@ -9,7 +9,7 @@ B, CENTRE, HALF, ALPHA, LOG_BETA, SD_DRIFT, NODES = range(7)
 """The rows of `problems`, which has a column for each. NODES is how many nodes of the grid it needs."""
 
 Start = tuple[Lanes, Lanes, Lanes, Lanes]
-"""Seen from one bound: the distance to the nearest start, the width of the starts, alpha, ln B(alpha, alpha)."""
+"""Seen from one bound: the distance to the nearest start, their width, alpha, ln B(alpha, alpha)."""
 
 
 @inline

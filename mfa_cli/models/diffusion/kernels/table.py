@@ -10,15 +10,14 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
 from mfa_cli.models.diffusion.kernels.lanes import (
-    WIDTH,
     Lanes,
     floor,
-    lane,
     load,
     maximum,
     minimum,
     runs,
     sqrt,
+    summed,
     where,
 )
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
@@ -29,7 +28,7 @@ KNEE = 0.25
 Edge = tuple[float, float]
 """near^2 / 2 and the power."""
 View = tuple[Lanes, Lanes, Lanes, int, float]
-"""For the response in each lane: its `Edge` and where its nodes begin. Then the number of nodes, and 1 / h."""
+"""In each lane, the response's `Edge` and where its nodes begin. Then the number of nodes, and 1 / h."""
 
 
 @inline
@@ -78,15 +77,14 @@ def read(table: Array, view: View, root: Lanes) -> Lanes:
 def accumulate(
     table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, gauss: Array, raw: Array
 ) -> None:
-    """Turn a table of the density into one of its integral, which has no `Edge`. `gauss` is a rule on (0, 1)."""
+    """Turn a table of the density into one of its integral, which has no `Edge`. `gauss` has 8 points."""
     stride = raw.shape[1]
     for side in range(2):
         view, total = view_of(0.0 * load(gauss, 0) + side, edges, stride, nodes, h), 1e-20
         for node in range(nodes):
             root = exp((node + load(gauss, 0)) * h) - 1.0
             masses = exp(read(table, view, root)) * load(gauss, 1) * time_of(root) * (1.0 + 1.0 / root)
-            for k in range(WIDTH):
-                total += 4 * h * lane(masses, k)
+            total += 4 * h * summed(masses)
             raw[side, node] = math.log(total)
         for node in range(nodes):
             table[side * stride + node] = raw[side, node]

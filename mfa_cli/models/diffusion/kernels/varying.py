@@ -6,7 +6,18 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import kernel, routine
 from mfa_cli.models.diffusion.kernels.early import solve_early
 from mfa_cli.models.diffusion.kernels.elementary import log
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH, absolute, load, maximum, spread, store, where
+from mfa_cli.models.diffusion.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    largest,
+    load,
+    maximum,
+    spread,
+    sqrt,
+    store,
+    where,
+)
 from mfa_cli.models.diffusion.kernels.late import solve_late
 from mfa_cli.models.diffusion.kernels.series import drift_exponent
 from mfa_cli.models.diffusion.kernels.start import CENTRE, NODES, SD_DRIFT, B
@@ -27,6 +38,29 @@ def _integrate(rate: Array, steps: Array, out: Array) -> None:
         f0, f1, f2, f3, f4 = f1, f2, f3, f4, f5
 
 
+@routine
+def _roughness(drift: Array, steps: Array, needed: Lanes) -> Lanes:
+    """The largest sixth difference of the drift, against the drift 1 / sqrt(step) that rivals the noise."""
+    worst = spread(0.0)
+    for node in range(6, len(drift)):
+        sixth = load(drift, node) + load(drift, node - 6) - 20.0 * load(drift, node - 3)
+        sixth += 15.0 * (load(drift, node - 2) + load(drift, node - 4))
+        sixth -= 6.0 * (load(drift, node - 1) + load(drift, node - 5))
+        worst = maximum(where(needed > node, sixth * sixth * steps[node - 3], 0.0), worst)
+    return sqrt(worst)
+
+
+@routine
+def _haste(path: Array, times: Array, steps: Array) -> Lanes:
+    """The largest fall of the Volterra kernel's log over a step, while the mean path closes in on a bound."""
+    worst = spread(0.0)
+    for node in range(len(path)):
+        m = absolute(load(path, node))
+        fall = m * m * (0.5 * steps[node] / times[node] ** 2)
+        worst = maximum(where((m > 0.5) * (m < 1.0), fall, 0.0), worst)
+    return worst
+
+
 @kernel
 def tabulate(
     problems: Array, drifts: Array, times: Array, steps: Array, pairs: Array, bands: Array, rule: Array,
@@ -34,8 +68,8 @@ def tabulate(
 ) -> None:  # fmt: skip
     """Fill out (2, N, J) with the log density at the lower and upper bound, from drifts (N + 2, J).
 
-    `errors` (2, J) gets the largest gap between the two solvers, and the largest sixth difference of the late
-    solution. Drift variability is right only for a fixed start.
+    `errors` (3, J) gets the largest gap between the two solvers, `_roughness` and `_haste`.
+    Drift variability is right only for a fixed start.
     """
     nodes, switch = len(drifts), len(pairs)
     drift, path = np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH))
@@ -55,22 +89,19 @@ def tabulate(
         tilt = load(path, switch - 1) / times[switch - 1]
         solve_late(problems, first, drift, tilt, steps, bands, rule, switch - OVERLAP, growth, late)
         _integrate(growth, steps, grown)
-        gap = rough = spread(0.0)
+        gap, varies = spread(0.0), largest(sd) > 0
         for side in range(2):
             distance = 2.0 * side - 1.0 - load(problems, (CENTRE, first))
-            f0 = f1 = f2 = f3 = f4 = f5 = spread(0.0)
             for node in range(nodes - 2):
-                value = load(late, (side, node)) + load(grown, node)
-                if node >= switch + 6:
-                    sixth = value + f0 - 6.0 * (f1 + f5) + 15.0 * (f2 + f4) - 20.0 * f3
-                    rough = maximum(where(needed > node, absolute(sixth), 0.0), rough)
-                elif switch - OVERLAP <= node < switch:
-                    gap = maximum(absolute(value - load(early, (side, node))), gap)
-                f0, f1, f2, f3, f4, f5 = f1, f2, f3, f4, f5, value
+                value, t = load(late, (side, node)) + load(grown, node), spread(times[node])
                 if node < switch:
+                    if node >= switch - OVERLAP:
+                        gap = maximum(absolute(value - load(early, (side, node))), gap)
                     value = load(early, (side, node))
-                t = spread(times[node])
-                value += drift_exponent(t, distance - load(path, node), spread(0.0), sd * sd)
-                store(out, (side, node, first), value - 0.5 * log(1.0 + sd * sd * t))
+                if varies:
+                    value += drift_exponent(t, distance - load(path, node), spread(0.0), sd * sd)
+                    value -= 0.5 * log(1.0 + sd * sd * t)
+                store(out, (side, node, first), value)
         store(errors, (0, first), gap)
-        store(errors, (1, first), rough)
+        store(errors, (1, first), _roughness(drift, steps, needed))
+        store(errors, (2, first), _haste(path[:switch], times, steps))
