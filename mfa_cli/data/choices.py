@@ -100,7 +100,7 @@ def _guess_arms(
         # A miss always pays the same. That tells it from arm 0 of three, and from arm -1 beside arm 1.
         constant, several = len(np.unique(np.nan_to_num(rewards.numbers[rows]))) == 1, len(found) > 2
         stray = code == "0" or (code == "9" and "8" not in found)
-        doubtful |= constant and (several or stray) and not arms
+        doubtful |= constant and (stray or (several and not arms))
         if (_MISS.fullmatch(code) and (several or constant)) or (stray and several and constant and not arms):
             table.refuse(column, rows, "this may be an arm or a code for a missed trial", remedy)
 

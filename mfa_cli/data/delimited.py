@@ -81,10 +81,9 @@ def _filled(fields: list[str]) -> int:
 def _split(line: str, separator: str) -> list[str]:
     """The fields of a line that may be the header, which NumPy's savetxt writes as a comment."""
     try:
-        fields: list[str] = next(_reader([line.removeprefix("# ")], separator), [])
+        return next(_reader([line.removeprefix("# ")], separator), [])
     except csv.Error:
         return []
-    return fields if len(fields) <= MAX_COLUMNS else []
 
 
 def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
@@ -95,6 +94,11 @@ def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
         for index, (line, fields) in enumerate(rows):
             if line > HEADER_LINES:
                 break
+            if len(fields) > MAX_COLUMNS:
+                cause = f"the row has {len(fields):,} fields, and the limit is {MAX_COLUMNS:,}"
+                raise source.error(
+                    cause, "Save the data in long form, with a row for each count or trial.", line
+                )
             below = [row for _, row in rows[index + 1 : index + 1 + _SAMPLE]]
             longer = [row for row in below if len(row) == len(fields) + 1]
             row_names = 2 * len(longer) > len(below) and any(row[-1].strip() for row in longer)
@@ -102,13 +106,13 @@ def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
             found = len({name for name in map(str.strip, fields) if name and wanted(name)})
             # With no wanted column anywhere, the best guess at a header serves to name the nearest ones.
             plausible = found > 0 or _filled(fields) > 1
-            score = (found, plausible, fitting / max(len(below), 1) > 0.5, -line, fitting)
+            score = (found, plausible, fitting / max(len(below), 1) > 0.5, not row_names, -line, fitting)
             if best is None or score > best[0]:
                 best = score, _Header(line, separator, fields, row_names)
     if best is None:
         raise source.error(
             f"found no header in the first {HEADER_LINES} lines",
-            f"The file needs a row of up to {MAX_COLUMNS:,} column names, and the data below it.",
+            "The file needs a row of column names, and the data below it.",
         )
     return best[1]
 

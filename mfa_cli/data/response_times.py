@@ -107,12 +107,13 @@ def _check_timeouts(table: Table, column: Column, rt: Array) -> None:
     """Find times that no response took. `rt` is NaN in the rows that are left out."""
     times, counts = np.unique(rt[rt > 0], return_counts=True)
     median = float(np.nanmedian(rt))
-    coded = rt > IMPOSSIBLE * median
-    for nines in NINES:
-        # A real time of 9.999 s has more neighbours than copies.
-        exact = np.abs(times - nines) < 1e-9
-        if counts[exact].sum() > counts[~exact & (np.abs(times / nines - 1) < 0.01)].sum():
-            coded |= np.abs(rt - nines) < 1e-9
+
+    def apart(nines: float) -> Array:
+        """The rows with this time, if it has more copies than neighbours, which a real time has not."""
+        exact, near = np.abs(times - nines) < 1e-9, np.abs(times / nines - 1) < 0.01
+        return (np.abs(rt - nines) < 1e-9) & (counts[exact].sum() > counts[near & ~exact].sum())
+
+    coded = np.any([rt > IMPOSSIBLE * median, *map(apart, NINES)], axis=0)
     table.refuse(
         column,
         coded,
@@ -122,6 +123,8 @@ def _check_timeouts(table: Table, column: Column, rt: Array) -> None:
     advice = "If these are timeouts, leave them out with `missing` or `rt_range`."
     slow = rt > SLOW * median
     table.warn_of(slow, "trial", f"kept {{}} slower than {SLOW} times the median of {median:.3g} s", advice)
+    if (piled := apart(0.999)).sum() >= 5:
+        table.warn_of(piled, "trial", "kept {} with a time of exactly 0.999 s", advice)
     # A deadline that is written as the time piles up at the slow end, where times otherwise thin out.
     if counts[-1] >= 3 * counts[-6:-1].max(initial=1) and not slow.any():
         table.warn_of(rt == times[-1], "trial", f"kept {{}} with the longest time, {times[-1]:g} s", advice)

@@ -52,12 +52,16 @@ class Pattern:
         self.forms.sort(key=lambda form: (-len(form[1].pattern), form[1].flags))
 
     def _regex(self, names: dict[str, str]) -> str:
-        def loose(text: str) -> str:
-            return r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", text)))
-
-        return "".join(
-            loose(part) if at % 2 == 0 else loose(names[part]) if part in names else "(.+?)"
-            for at, part in enumerate(self.parts)
+        runs = [""]
+        for at, part in enumerate(self.parts):
+            if at % 2 and part not in names:
+                runs.append("")
+            else:
+                runs[-1] += names[part] if at % 2 else part
+        first, *later = (r"[\s_]++".join(map(re.escape, re.split(r"[\s_]+", run))) for run in runs)
+        # A level ends where the text after it first fits. Atomic groups rule out slow backtracking.
+        return first + "".join(
+            [*(f"(?>(.+?){run})" for run in later[:-1]), *(f"(.+?){run}" for run in later[-1:])]
         )
 
     def match(self, name: str) -> tuple[int, tuple[str, ...]] | None:

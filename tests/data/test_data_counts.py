@@ -197,3 +197,10 @@ def test_mdt_numbers_are_names_where_the_model_numbers_its_categories(load):
 def test_mdt_faults(faults, text, line, words):
     (fault,) = faults(text, file="a.mdt")
     assert (fault.line, words in fault.cause) == (line, True)
+
+
+def test_a_pattern_may_yield_several_factors(load):
+    text = "very_hard_hit_a_1,very_hard_miss_a_1\n1,2\n"
+    found = load(text, Design(trees=TREES[:1]), columns="{level}_{category}_{list}_{session}")
+    assert found.participants[0].data.design.factors == ("level", "list", "session")
+    assert cells(found) == (("very_hard", "a", "1"),)

@@ -122,6 +122,7 @@ def test_attributes_are_constant_within_a_participant(load, faults):
         ("ID,Cond,RT,Error\n1,a,0.5,0".encode("utf-16-le"), None, "CSV UTF-8"),
         ("", None, "no header"),
         ("ID,Cond,RT,Error\n", 1, "no rows"),
+        ("RT, by ID\nID,Cond,RTs,Error\n1,a,0.5,0", 2, "no column 'RT'"),
         ("title\nID,Cond,RTs,Error\n1,a,0.5,0", 2, "Did you mean 'RTs'"),
         ("ID,Cond,RT,Error\n1,a,0.5,0\n1,a,0.5\n1,a,0.5,0", 3, "has 3 fields"),
         ("ID,Cond,RT,Error\n1,a,0,5,1\n1,a,0,6,1", 1, "Decimal commas"),

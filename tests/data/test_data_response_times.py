@@ -99,7 +99,12 @@ def test_remedies_for_a_timeout_code(load, keys):
 
 
 @pytest.mark.parametrize(
-    ("rows", "words"), [("2,0\n" * 4, "4 trials with the longest"), ("30,1\n", "slower")]
+    ("rows", "words"),
+    [
+        ("2,0\n" * 4, "4 trials with the longest"),
+        ("30,1\n", "slower"),
+        (".999,0\n" * 5 + "1.2,1\n", "exactly 0.999"),
+    ],
 )
 def test_doubtful_times_are_kept_and_reported(load, rows, words):
     assert words in load(TIMES + rows, **KEYS).warnings[0]
