@@ -13,7 +13,7 @@ from mfa_cli.core.data.response_times import CONGRUENCY, ResponseTimes
 from mfa_cli.core.design import Design
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.diffusion import non_decision
-from mfa_cli.models.diffusion.starts import moment_estimates
+from mfa_cli.models.diffusion.starts import Sample, constant_drift, pulse
 from mfa_cli.models.faults import ModelError
 from mfa_cli.models.kinds.response_times import ResponseTimeModel
 
@@ -39,6 +39,8 @@ VARIABILITY = {
     "contaminants": 0.02,
 }  # fmt: skip
 """Where fits start, for those of them that are free."""
+TAUS = np.array([0.025, 0.07, 0.18])
+"""DMC's likelihood often has several maxima in tau, so its fits start from each of these."""
 
 
 class DiffusionModel(ResponseTimeModel):
@@ -107,9 +109,10 @@ class DiffusionModel(ResponseTimeModel):
     def starts(self, data: Data) -> Mapping[str, Array]:
         assert isinstance(data, ResponseTimes)
         found = {name: np.full((1, 1, 1), value) for name, value in VARIABILITY.items()}
-        return found | self._own_starts(moment_estimates(data), data)
+        sample = Sample(data)
+        return found | self._own_starts(constant_drift(sample), sample, data.design)
 
-    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
+    def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         """Starts for the model's own parameters, from those of a constant drift."""
         return {name: value for name, value in estimates.items() if name in SHARED or name in self.parameters}
 
@@ -170,12 +173,12 @@ class Dmc(DiffusionModel):
         exponent = fall if np.all(rise == 1) else rise * fall + (rise - 1) * np.log(x)
         return p["muc"] + p["congruency"] * p["A"] / p["tau"] * fall * np.exp(np.maximum(exponent, -100))
 
-    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
-        return estimates | {
-            "tau": np.array([0.025, 0.07, 0.18])[:, None],
-            "A": np.full((1, 1, 1), 0.08),
-            "a": np.full((1, 1, 1), 2.0),
-        }
+    def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
+        known = _congruency(design)
+        signs = [
+            known.levels[cell[design.factors.index(known.by[0])]] if known.by else 0 for cell in design.cells
+        ]
+        return estimates | pulse(sample, estimates, np.array(signs), TAUS[:, None]) | {"a": np.array(2.0)}
 
 
 class Ssp(DiffusionModel):
@@ -209,7 +212,7 @@ class Ssp(DiffusionModel):
         flankers = erfc(0.5**1.5 / np.maximum(p["sd_0"] - p["r"] * t, 0.001))
         return p["p"] + p["p"] * (p["congruency"] - 1) * flankers
 
-    def _own_starts(self, estimates: dict[str, Array], data: ResponseTimes) -> dict[str, Array]:
+    def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         strongest = estimates.pop("muc").max(axis=2, keepdims=True)
         return estimates | {
             "p": strongest,

@@ -1,37 +1,59 @@
-"""Starting values for fits, from the moments of each cell."""
+"""Starting values for fits. Results are (D, S, C), or broadcast to it."""
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.response_times import ResponseTimes
 
+LEADS = np.geomspace(0.01, 0.7, 9)
+"""The candidates for non_dec lie this share of the fastest time before it."""
 
-def moment_estimates(data: ResponseTimes) -> dict[str, Array]:
-    """`muc`, `b` and `non_dec` of a constant drift, each (D, 1, C), after Wagenmakers et al. (2007).
 
-    With y = muc b, the accuracy is (1 + tanh y) / 2, and the decision time has the mean b^2 tanh(y) / y and
-    the variance b^4 (tanh y - y / cosh^2 y) / y^3.
+class Sample:
+    """Weighted means over the trials of each cell. Padding and held-out trials count for nothing."""
+
+    def __init__(self, data: ResponseTimes) -> None:
+        used, counts = data.weights > 0, data.weights.sum(axis=2)
+        self.fastest = np.where(used, data.rt, np.inf).min(axis=(1, 2), initial=10.0)[:, None, None]
+        self.rt = np.where(used, data.rt, self.fastest)[:, None]
+        self.weights = data.weights / np.maximum(counts, 1e-300)[..., None]
+        self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))[:, None]
+        self.lead = self.mean(2.0 * data.upper[:, None] - 1)
+        """The share of upper responses less that of lower ones."""
+
+    def mean(self, values: Array) -> Array:
+        """From (D, S, C, n) to (D, S, C)."""
+        return np.einsum("dscn,dcn->dsc", values, self.weights)
+
+    def pooled(self, values: Array) -> Array:
+        return (values * self.shares).sum(axis=2, keepdims=True)
+
+
+def constant_drift(sample: Sample) -> dict[str, Array]:
+    """`muc` by cell, `b` and `non_dec`, by maximum likelihood with the series' first term only.
+
+    That term is b T^(-3/2) exp(-(b -+ muc T)^2 / 2T) for the decision time T. Given non_dec, its maximum lies
+    at muc = b lead / E T and 1 / b^2 = E(1 / T) - lead^2 / E T, where its mean log is ln b - 1.5 E ln T.
     """
-    weights, used = data.weights, data.weights > 0
-    rt, count = np.where(used, data.rt, 0), weights.sum(axis=2)
-    empty = count <= 0
-    count = np.where(empty, 1, count)
-    mean = (weights * rt).sum(axis=2) / count
-    variance = np.maximum((weights * (rt - mean[..., None]) ** 2).sum(axis=2) / count, 1e-5)
-    fastest = np.where(used, rt, np.inf).min(axis=(1, 2), initial=10.0)[:, None]
-    y = np.arctanh((2 * (weights * data.upper).sum(axis=2) - count) / (count + 1) * ~empty)
-    y = np.where(np.abs(y) < 0.05, 0.05, y)
-    b = (variance * y**3 / (np.tanh(y) - y / np.cosh(y) ** 2)) ** 0.25
-    b = _pooled(b, count * ~empty, 0.5)
-    non_dec = _pooled(mean - b**2 * np.tanh(y) / y, count * ~empty, 0.3)
-    non_dec = np.maximum(np.minimum(non_dec, fastest - 0.06 * b**2), 0.5 * fastest)
-    muc = b * np.tanh(y) / np.maximum(mean - non_dec, 1e-3)
-    muc = np.where(empty, _pooled(muc, count * ~empty, 3.0), muc)
-    return {"muc": muc[:, None], "b": b[:, None], "non_dec": non_dec[:, None]}
+    non_dec = sample.fastest * (1 - LEADS[:, None])
+    times = sample.rt - non_dec[..., None]
+    rates = sample.lead / np.maximum(sample.mean(times), 1e-6)
+    b = np.maximum(sample.pooled(sample.mean(1 / times) - sample.lead * rates), 0.1) ** -0.5
+    best = (np.log(b) - 1.5 * sample.pooled(sample.mean(np.log(times)))).argmax(axis=1, keepdims=True)
+    rates = np.where(sample.shares > 0, rates, sample.pooled(rates))
+    found = {"muc": b * rates, "b": b, "non_dec": non_dec}
+    return {name: np.take_along_axis(value, best, axis=1) for name, value in found.items()}
 
 
-def _pooled(values: Array, counts: Array, fallback: float) -> Array:
-    total = counts.sum(axis=1, keepdims=True)
-    return np.where(
-        total > 0, (values * counts).sum(axis=1, keepdims=True) / np.maximum(total, 1e-300), fallback
-    )
+def pulse(sample: Sample, constant: dict[str, Array], congruency: Array, tau: Array) -> dict[str, Array]:
+    """DMC's `muc` and `A` for each tau (S, 1), given the congruency (C,) of the cells.
+
+    By Wald's identity b lead = muc E T + congruency E g(T) in each cell, which is solved by least squares.
+    """
+    times = sample.rt - constant["non_dec"][..., None]
+    x = np.minimum(times / tau[..., None], 50)
+    duration, height = sample.mean(times), congruency * sample.mean(x * np.exp(1 - x))
+    reached, norm = constant["b"] * sample.lead, np.maximum(sample.pooled(duration**2), 1e-12)
+    apart = height - duration * sample.pooled(height * duration) / norm
+    peak = np.clip(sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3), 0.02, 0.2)
+    return {"muc": sample.pooled((reached - peak * height) * duration) / norm, "A": peak, "tau": tau}
