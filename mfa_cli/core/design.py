@@ -79,6 +79,9 @@ class Design:
         per_cell = sum(len(tree.categories) for tree in self.trees)
         return len(self.cells) * (per_cell or self.blocks * max((row[0] for row in self.trials), default=1))
 
+    def cell(self, index: int) -> "Design":
+        return replace(self, cells=self.cells[index : index + 1], trials=self.trials[index : index + 1])
+
     def with_trials(self, trials: Array) -> "Design":
         """trials: (cells, trees)."""
         return replace(self, trials=tuple(map(tuple, np.rint(trials).astype(int).tolist())))

@@ -24,8 +24,9 @@ class Table:
     data set, so a reference folder may leave it out. `view` is shown only: a stored table, rearranged."""
     hidden: tuple[str, ...] = ()
     """Columns that only the CSV file has."""
-    tolerance: Mapping[str, float] = field(default_factory=dict)
-    """How far a column may move between machines. Other numbers must agree to six digits."""
+    tolerance: Mapping[str, Any] = field(default_factory=dict)
+    """How far a column may move between machines: one number, or one per row. Infinity frees text as well.
+    Other numbers must agree to six digits."""
 
     @classmethod
     def from_rows(cls, name: str, title: str, rows: Sequence[Row], **options: Any) -> Self:
@@ -114,6 +115,8 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Values that could not be computed. The run writes the rest, and exits with 1."""
     methods: str = ""
     """What was done, with the real settings, in sentences fit for a paper."""
     citations: list[str] = field(default_factory=list)

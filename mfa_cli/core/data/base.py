@@ -27,6 +27,7 @@ class Data(ABC):
     """(D, C, n), as is every array of a subclass."""
 
     noun: ClassVar[str]
+    has_trees: ClassVar[bool] = False
     padding: ClassVar[dict[str, Any]] = {}
     """The value that fills an array beyond a cell's last trial, where that is not 0."""
 
@@ -38,6 +39,11 @@ class Data(ABC):
 
     def take(self, index: Array | slice | list[int]) -> Self:
         return replace(self, **{name: array[index] for name, array in self._arrays().items()})
+
+    def cell(self, index: int) -> Self:
+        """The data of one cell."""
+        arrays = {name: array[:, index : index + 1] for name, array in self._arrays().items()}
+        return replace(self, design=self.design.cell(index), **arrays)
 
     def reweighted(self, weights: Array) -> Self:
         return replace(self, weights=weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Folds, Summaries
-from mfa_cli.core.design import Design
+from mfa_cli.core.design import Bandit, Design
 
 PHASES = 4
 
@@ -16,6 +16,14 @@ def neutral_reward(rewards: tuple[float, float]) -> float:
     """What parts wins from losses: zero where rewards have both signs, else the middle of their range."""
     low, high = rewards
     return 0.0 if low < 0 < high else (low + high) / 2
+
+
+def previous_trial(choice: Array, start: Array) -> tuple[Array, Array]:
+    """Along the last axis: the last trial before each that had a choice, and whether that was in its block."""
+    trial = np.arange(choice.shape[-1])
+    last = np.roll(np.maximum.accumulate(np.where(choice >= 0, trial, -1), axis=-1), 1, axis=-1)
+    last[..., 0] = -1
+    return last, last >= np.maximum.accumulate(start * trial, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,19 @@ class Choices(Data):
 
     def design_of(self, index: int) -> Design:
         blocks = max(int(self.start[index].sum(axis=1).max()), 1)
-        return replace(self.design, blocks=blocks).with_trials(self.trials()[index] / blocks)
+        design = replace(
+            self.design, blocks=blocks, bandit=self.design.bandit or self.take([index])._bandit(blocks)
+        )
+        return design.with_trials(self.trials()[index] / blocks)
+
+    def _bandit(self, blocks: int) -> Bandit:
+        """What the arms paid in each block, for predictions where the spec does not say."""
+        made, size = self.choice >= 0, blocks * self.design.arms
+        slot, reward = (self._places()[0] * self.design.arms + self.choice)[made], self.reward[made]
+        seen = np.bincount(slot, minlength=size)
+        means = np.where(seen, np.bincount(slot, reward, size) / np.maximum(seen, 1), reward.mean())
+        sd = None if np.isin(reward, self.design.rewards).all() else float((reward - means[slot]).std())
+        return Bandit(tuple(map(tuple, means.reshape(blocks, -1).tolist())), sd)
 
     def _places(self) -> tuple[Array, Array]:
         """The block of each trial, and how far through that block it comes, from 0 to below 1."""
@@ -55,19 +75,16 @@ class Choices(Data):
 
     def rates(self) -> dict[str, Array]:
         """Each (D, C). Accuracy, the share of choices of the best arm, needs the design's bandit."""
-        made = self.choice >= 0
-        block, progress = self._places()
-        last = np.roll(np.maximum.accumulate(np.where(made, np.arange(made.shape[2]), 0), axis=2), 1, axis=2)
-        choice, reward, in_block = (
-            np.take_along_axis(a, last, axis=2) for a in (self.choice, self.reward, block)
-        )
-        follows = (choice >= 0) & (in_block == block) & ~self.start
-        stay, won = self.choice == choice, reward > neutral_reward(self.design.rewards)
+        last, follows = previous_trial(self.choice, self.start)
+        stay = self.choice == np.take_along_axis(self.choice, last, 2)
+        won = np.take_along_axis(self.reward, last, 2) > neutral_reward(self.design.rewards)
+
+        scored = self.weights > 0
 
         def share(event: Array, among: Array | bool = True) -> Array:
-            weights = self.weights * among
+            counted = scored & among
             with np.errstate(invalid="ignore"):
-                return (event * weights).sum(axis=2) / weights.sum(axis=2)
+                return np.count_nonzero(event & counted, axis=2) / np.count_nonzero(counted, axis=2)
 
         found = {
             "stay": share(stay, follows),
@@ -76,10 +93,17 @@ class Choices(Data):
             "first_arm": share(self.choice == 0),
         }
         if self.design.bandit:
-            means = np.array(self.design.bandit.means)
+            block, progress = self._places()
+            means, block, phase = (
+                np.array(self.design.bandit.means),
+                block % self.design.blocks,
+                progress * PHASES,
+            )
             best = (means == means.max(axis=1, keepdims=True))[block % len(means), self.choice]
             found["accuracy"] = share(best)
-            found |= {f"accuracy_q{q + 1}": share(best, progress * PHASES // 1 == q) for q in range(PHASES)}
+            found |= {
+                f"accuracy_q{q + 1}": share(best, (q <= phase) & (phase < q + 1)) for q in range(PHASES)
+            }
             if 1 < self.design.blocks <= 20:
                 found |= {
                     f"accuracy_block{b + 1}": share(best, block == b) for b in range(self.design.blocks)

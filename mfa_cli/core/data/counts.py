@@ -18,6 +18,7 @@ class Counts(Data):
     """The weights are the counts, (D, C, categories), in the order of `design.trees`."""
 
     noun = "counts"
+    has_trees = True
 
     @classmethod
     def pool(cls, batches: Sequence[Self]) -> Self:

@@ -1,0 +1,92 @@
+"""The one optimiser: maximise a likelihood in the unit cube, for many data sets at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.numerics.evolution import evolve
+from mfa_cli.numerics.newton import Ascent, Objective, ascend, bounded_step
+from mfa_cli.numerics.surface import quadratic_surface
+
+
+@dataclass(frozen=True)
+class Maxima:
+    point: Array
+    """(P, k)."""
+    value: Array
+    curvature: Array
+    """(P, k, k), positive semi-definite: near minus the Hessian where the model fits."""
+    converged: Array
+    local: Ascent
+    """Where every start ended."""
+
+
+def best_of(local: Ascent) -> Maxima:
+    rows, best = np.arange(len(local.value)), local.value.argmax(axis=1)
+    value = local.value[rows, best]
+    confirmed = (local.converged & (local.value >= value[:, None] - 1e-3)).any(axis=1)
+    return Maxima(
+        local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local
+    )
+
+
+def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng) -> Maxima:
+    """Newton steps from every start (P, S, k), then differential evolution for the problems that fail."""
+    problems, _, k = starts.shape
+    local = ascend(objective, starts, np.arange(problems), tolerance)
+    found = best_of(local)
+    if not (failed := np.flatnonzero(~found.converged)).size:
+        return found
+    population = rng.random((len(failed), 20 + 6 * k, k))
+    population[:, 0] = found.point[failed]
+    population, _, settled = evolve(objective, population, failed, 100 + 40 * k, max(tolerance, 1e-5), rng)
+    again = ascend(objective, population[:, :1], failed, tolerance)
+    # A maximum on a kink or against a wall has a gradient, but a population that has gathered on it confirms it.
+    again.converged[:, 0] |= settled
+    best = local.value[failed].argmax(axis=1)
+    for name in ("point", "value", "curvature", "converged"):
+        getattr(local, name)[failed, best] = getattr(again, name)[:, 0]
+    return best_of(local)
+
+
+def maximise_by_evolution(objective: Objective, population: Array, generations: int, rng: Rng) -> Maxima:
+    """Differential evolution alone, for a set number of generations."""
+    which = np.arange(len(population))
+    population, values, _ = evolve(objective, population, which, generations, 0, rng)
+    curvature = objective.derivatives(population[:, 0], which)[2]
+    return best_of(Ascent(population[:, :1], values[:, :1], curvature[:, None], np.isfinite(values[:, :1])))
+
+
+def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
+    """Evolve populations (P, N, k) to the top of a noisy likelihood, then locate it by regression.
+
+    The best point seen is mostly the luckiest one; a quadratic through many points averages the luck away.
+    """
+    problems, _, k = population.shape
+    which = np.arange(problems)
+    population, _, settled = evolve(objective, population, which, 40 + 10 * k, 1 + k / 2, rng)
+    point, curvature = np.empty((problems, k)), np.empty((problems, k, k))
+    for p in which:
+        top = population[p, : population.shape[1] * 3 // 4]
+        centre, covariance = top.mean(axis=0), np.atleast_2d(np.cov(top.T)) + 1e-8 * np.eye(k)
+        for pairs in (2, 3, 6):
+            axes = np.linalg.cholesky(covariance)
+            gradient, matrix = quadratic_surface(
+                lambda u, p=p: objective.values(u[None], which[[p]])[0],
+                centre,
+                1.2 * axes,
+                pairs,
+                rng,  # type: ignore[misc]
+            )
+            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step far.
+            size, basis = np.linalg.eigh(axes.T @ matrix @ axes)
+            whitened = np.linalg.inv(axes).T @ basis
+            matrix = (whitened * np.maximum(size, 0.25)) @ whitened.T
+            step = bounded_step(centre[None], gradient[None], matrix[None], np.ones(1))[0][0]
+            centre = np.clip(centre + step / max(1, np.linalg.norm(np.linalg.solve(axes, step)) / 3), 0, 1)
+            covariance = np.linalg.inv(matrix + 12 * np.eye(k))
+        point[p], curvature[p] = centre, matrix
+    return best_of(
+        Ascent(point[:, None], objective.values(point[:, None], which), curvature[:, None], settled[:, None])
+    )
