@@ -1,6 +1,6 @@
 """The contract between a model and everything else. Built-in models and users' models share it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf, prod
 from typing import Any
@@ -55,6 +55,11 @@ class Family:
     seed: int = 0
     """Of those simulations."""
     observes: type[Data] | None = None
+    trees: Mapping[str, Sequence[str]] = {}
+    """The categories of each tree, for a model of counts."""
+    needs_bandit = False
+    tabulated = False
+    """Whether the terms are the same for all data sets, so that one table of them scores many."""
 
     def defaults(self, design: Design) -> Mapping[str, Parameter | tuple[float, float] | float]:
         """The parameters, for a model whose defaults depend on the design."""
@@ -80,6 +85,7 @@ class Family:
 
     @property
     def has_likelihood(self) -> bool:
+        """An exact one."""
         return False
 
     @property
@@ -92,11 +98,7 @@ class Family:
             return self.predict(p)
         shape = np.broadcast_shapes(*map(np.shape, p.values()))
         flat = {name: np.broadcast_to(value, shape).ravel() for name, value in p.items()}
-        trials = design.trials or design.scaled(1).trials
-        one, size = (
-            replace(design, cells=design.cells[cell : cell + 1], trials=trials[cell : cell + 1]),
-            prod(shape),
-        )
+        one, size = (design if design.trials else design.scaled(1)).cell(cell), prod(shape)
         parts = []
         for at in range(0, size, DV_BATCH):
             part = {name: value[at : at + DV_BATCH] for name, value in flat.items()}
@@ -107,8 +109,35 @@ class Family:
         """The DVs of a batch of data sets, each (D, C)."""
         raise NotImplementedError
 
-    def default_dvs(self, names: Sequence[str]) -> Sequence[str]:
+    def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
         return names
+
+    def limits_of(self, dv: str) -> tuple[float, float]:
+        return self.dv_limits.get(dv, (-inf, inf))
+
+    def rules_out(self, cells: Sequence[Values]) -> Callable[[Data], Iterable[tuple[Any, str, str]]] | None:
+        """A test for trials that none of these values, each (R,), can produce: place (cell, trial), cause and remedy."""
+        return None
+
+    @property
+    def closed_form(self) -> bool:
+        """Whether DVs cost next to nothing."""
+        return self.defines("predict") or (self.tabulated and self.has_likelihood)
+
+    @property
+    def simulates_dvs(self) -> bool:
+        return not (self.defines("predict") or self.has_likelihood)
+
+    def mentions(self) -> Mapping[str, tuple[str, ...]]:
+        """For a model that the spec spells out: the names that it uses, each with a key at which it does."""
+        return {}
+
+    def check(self, cells: Sequence[Values], design: Design) -> None:
+        """Raise ModelError if the model is no probability distribution at these values, each (R,)."""
+
+    def estimate(self, sample: Data, data: Data) -> Array:
+        """The terms (D, n) of data of one cell, from one simulated data set of that cell."""
+        raise NotImplementedError
 
     def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
         """Fill out (D, V, C, n) with the log-likelihood of each observation. Values broadcast to (D, V)."""
@@ -119,11 +148,10 @@ class Family:
         raise NotImplementedError
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
-        """The observations that the model can make, each weighted by its expected frequency."""
-        raise NotImplementedError
+        """The observations that the model can make, each weighted by its expected frequency.
 
-    def long_run(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
-        """`expected` by simulation, with the same random numbers for every parameter vector."""
+        Here by simulation, with the same random numbers for every parameter vector.
+        """
         times = -(-self.simulations // max(max(row) for row in design.trials))
         longer, runs = design.with_trials(np.array(design.trials) * times), []
         for d in range(datasets):
@@ -131,6 +159,13 @@ class Family:
             runs.append(self.draw(one, longer, 1, np.random.default_rng(self.seed)))
         whole = runs[0].stack(runs)
         return replace(whole, design=design, weights=whole.weights / times)
+
+    def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
+        """Numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""
+        values = [
+            [np.broadcast_to(np.clip(v, -1e300, 1e300), shape) for v in cell.values()] for cell in cells
+        ]
+        return np.moveaxis(np.array(values), (0, 1), (-2, -1))[..., None, :]
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         """Observed beside predicted summaries, over participants."""

@@ -1,6 +1,6 @@
 """Models of a two-choice response and its time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
 
@@ -13,6 +13,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.output import Panel, Rule, Series
 from mfa_cli.models.contract import Family, Values
 from mfa_cli.models.faults import bad_output, rows_of
+from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
 
 LONGEST = 200.0
@@ -127,7 +128,7 @@ class ResponseTimeModel(Family):
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
         if not self.has_likelihood:
-            return self.long_run(cells, design, datasets)
+            return super().expected(cells, design, datasets)
         parts = [
             self._quadrature(
                 {name: np.broadcast_to(v, datasets) for name, v in cell.items()}, design.rt_range
@@ -140,11 +141,33 @@ class ResponseTimeModel(Family):
         upper = np.broadcast_to(np.arange(rt.shape[2]) >= rt.shape[2] // 2, rt.shape)
         return ResponseTimes(design, weights, rt, upper)
 
+    def rules_out(self, cells: Sequence[Values]) -> Callable[[Data], Iterable[tuple[Any, str, str]]]:
+        earliest = np.array([[np.min(self.earliest(p))] for p in cells])
+
+        def too_fast(data: Data) -> Iterable[tuple[Any, str, str]]:
+            assert isinstance(data, ResponseTimes)
+            for cell, trial in np.argwhere(data.rt[0] <= earliest):
+                remedy = (
+                    f"Its responses take over {earliest[cell, 0]:g} s. Leave fast guesses out with `rt_range: [0.2, 5]` under "
+                    "`data`, or model them with `contaminants: [0, 0.1]` under `parameters`."
+                )
+                yield (
+                    (cell, trial),
+                    f"no allowed parameters can produce a response time of {data.rt[0, cell, trial]:g} s",
+                    remedy,
+                )
+
+        return too_fast
+
+    def estimate(self, sample: Data, data: Data) -> Array:
+        assert isinstance(sample, ResponseTimes) and isinstance(data, ResponseTimes)
+        return sample_log_density(sample.rt[0, 0], sample.upper[0, 0], data.rt[:, 0], data.upper[:, 0])
+
     def derived_dvs(self, data: Data) -> Mapping[str, Array]:
         assert isinstance(data, ResponseTimes)
         return data.moments()
 
-    def default_dvs(self, names: Sequence[str]) -> Sequence[str]:
+    def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
         return names if self.defines("predict") else ["accuracy", "mean_rt"]
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:

@@ -1,0 +1,119 @@
+"""From a model's options, and those of the models that it extends, to a checked model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Faults, RunError, nearest, refuse
+from mfa_cli.models.contract import Family, Parameter
+from mfa_cli.models.model import Model
+from mfa_cli.models.recipe import ModelOptions, Recipe
+from mfa_cli.models.registry import TYPES
+from mfa_cli.models.settings import ParameterOptions
+from mfa_cli.models.space import Space
+
+
+def inherit(lineage: Sequence[ModelOptions]) -> ModelOptions:
+    """The options of the last model, over those of its ancestors. `bind` merges the parameters."""
+    merged: dict[str, Any] = {}
+    for options in lineage:
+        for key in options.model_fields_set & {*type(lineage[-1]).model_fields} - {"label", "extends"}:
+            new, old = getattr(options, key), merged.get(key)
+            adds = key == "constraints" and old and new
+            merged[key] = old + new if adds else (old or {}) | new if isinstance(new, dict) else new
+    return lineage[-1].model_copy(update=merged)
+
+
+def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
+    recipe = options.recipe(TYPES[str(options.type)][0], folder)
+    family = recipe.build()
+    if family.tabulated and not (family.trees and all(len(names) > 1 for names in family.trees.values())):
+        raise refuse("a count model needs `trees`, each with two categories or more", "See docs/cookbook.md.")
+    if not (family.has_simulator or family.defines("predict")):
+        raise refuse(
+            "the model has no predictions, likelihood or simulator", "See docs/cookbook.md for the methods."
+        )
+    if options.likelihood and not (family.has_simulator and type(family).estimate is not Family.estimate):
+        cause = "a likelihood can be simulated only for a simulator of counts or response times"
+        raise refuse(cause, "Remove `likelihood`.", "likelihood")
+    return replace(recipe, simulated=options.likelihood.simulated if options.likelihood else None, seed=seed)
+
+
+def defaults_of(family: Family, design: Design) -> dict[str, Parameter]:
+    def spelled_out(value: Any) -> Parameter:
+        if isinstance(value, Parameter):
+            return value
+        return Parameter(tuple(value)) if isinstance(value, tuple | list) else Parameter(value=value)
+
+    return {name: spelled_out(value) for name, value in family.defaults(design).items()}
+
+
+def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Design) -> Model:
+    """Raises InputError, with keys relative to the model."""
+    options, family = inherit(lineage), recipe.build()
+    defaults = defaults_of(family, design)
+    settings = _settings(family, defaults, lineage, design)
+    space = Space(
+        defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where
+    )
+    model = Model(name, options.label or name, recipe, space)
+    if not len(model.probes(1)):
+        raise refuse(
+            "almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints"
+        )
+    check_range(model)
+    model.prior  # noqa: B018  (building it checks it)
+    return model
+
+
+def _settings(
+    family: Family, defaults: Mapping[str, Parameter], lineage: Sequence[ModelOptions], design: Design
+) -> dict[str, ParameterOptions]:
+    written = dict.fromkeys(name for options in lineage for name in options.parameters)
+    mentions, faults = family.mentions(), Faults()
+    # A formula may use a numeric factor, or one level of a parameter; the space looks those up.
+    borrowed = {
+        n for n in mentions if n not in written and (n in design.factors or n.split(".")[0] in written)
+    }
+    borrowed -= {n for n in borrowed if n not in design.factors and defaults[n].range}
+    for name, key in mentions.items():
+        if name not in written and name not in borrowed and not defaults[name].range:
+            remedy = f"{nearest(name, written)} Else list it" if written else "List it"
+            faults.add(
+                f"unknown parameter '{name}'", f"{remedy} under `parameters`, as {name}: [0, 1].", *key
+            )
+    faults.raise_any()
+    order = (
+        [*written, *defaults]
+        if mentions and not any(d.range for d in defaults.values())
+        else [*defaults, *written]
+    )
+    settings = {n: ParameterOptions.default(defaults.get(n, Parameter())) for n in order if n not in borrowed}
+    for options in lineage:
+        for name, new in options.parameters.items():
+            settings[name] = settings[name].overridden(new)
+    return settings
+
+
+def check_range(model: Model) -> None:
+    """Raises InputError unless the model has a meaning all over its ranges, their corners included."""
+    space, points = model.space, model.probes(256)
+    x = space.region.from_cube(np.vstack([points, points.round().clip(1e-7, 1 - 1e-7)]))
+    cells = model.cells(x[np.broadcast_to(space.meets(space.walls, list(x.T)), len(x))])
+    for cell in cells:
+        for name, value in cell.items():
+            (low, high), values = space.defaults[name].limits, np.atleast_1d(value)
+            outside = values[~((values >= low - 1e-9) & (values <= high + 1e-9))]
+            if len(outside) and outside[0] != space.defaults[name].value:
+                remedy = f"Keep it within [{low:g}, {high:g}] by a narrower range or a constraint."
+                raise refuse(f"the tie takes {name} to {outside[0]:.4g}", remedy, "parameters", name)
+    try:
+        with model.guard():
+            model.family.check(cells, model.design)
+    except RunError as error:
+        cause = str(error).removeprefix(f"model '{model.name}': ")
+        raise refuse(cause, "Mend the model, narrow its ranges or add `constraints`.") from None

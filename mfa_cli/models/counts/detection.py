@@ -1,0 +1,133 @@
+"""Signal detection, with yes/no answers or confidence ratings."""
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from math import inf
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtr, ndtri
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.data.base import Data, Summaries
+from mfa_cli.core.design import Design, category_names
+from mfa_cli.core.output import Panel, Rule, Series
+from mfa_cli.models.contract import Family, Parameter, Values
+from mfa_cli.models.kinds.counts import ByTree, CountModel
+from mfa_cli.models.recipe import ModelOptions, Recipe
+
+GREEN_SWETS = "Green, D. M., & Swets, J. A. (1966). Signal detection theory and psychophysics. Wiley."
+TINY = 1e-12
+"""Stands in for a standard deviation of 0."""
+
+
+def both_tails(z: Any) -> list[Array]:
+    """Phi(z) and Phi(-z), each to full precision, for the cost of one."""
+    tail, above = ndtr(-np.abs(z)), z > 0
+    return [np.abs(above - tail), np.abs(~above - tail)]
+
+
+class Sdt(CountModel):
+    """Yes/no signal detection.
+
+    Noise is N(0, 1) and signal N(d_prime, sigma). The answer is yes above the criterion c + d_prime / 2.
+    """
+
+    citation = GREEN_SWETS
+    trees = {"signal": ["hit", "miss"], "noise": ["false_alarm", "correct_rejection"]}
+    parameters = {
+        "d_prime": Parameter((0, 5), about="sensitivity", step=0.05),
+        "c": Parameter((-2, 2), about="bias: the criterion's distance from the midpoint", step=0.05),
+        "sigma": Parameter((0, 5), 1.0, "standard deviation of the signal", (0, inf), step=0.1),
+    }
+
+    def probabilities(self, p: Values) -> ByTree:
+        half = np.multiply(p["d_prime"], 0.5)
+        return {
+            "signal": both_tails((half - p["c"]) / np.maximum(p["sigma"], TINY)),
+            "noise": both_tails(-half - p["c"]),
+        }
+
+
+class RatingOptions(ModelOptions):
+    ratings: Annotated[int, Field(ge=2, le=50)] = 6
+    """Points on the confidence scale."""
+
+    def recipe(self, make: Callable[..., Family], folder: Path) -> Recipe:
+        return Recipe(make, (self.ratings,))
+
+
+class _Rating(CountModel):
+    own: Mapping[str, Parameter]
+
+    def __init__(self, ratings: int = 6) -> None:
+        self.trees = {tree: [f"{tree}_{rating + 1}" for rating in range(ratings)] for tree in ("old", "new")}
+        self.criteria = [f"c{at}" for at in range(1, ratings)]
+        self.constraints = [" < ".join(self.criteria)] if ratings > 2 else []
+        self.parameters = {
+            "mu": Parameter((0, 10), about="mean strength of old items"),
+            **self.own,
+            **{name: Parameter((-10, 10), about="criterion") for name in self.criteria},
+        }
+
+    def _bins(self, p: Values, mean: Any = 0.0, sd: Any = 1.0) -> list[Array]:
+        tails = [(0.0, 1.0), *(both_tails((np.asarray(p[c]) - mean) / sd) for c in self.criteria), (1.0, 0.0)]
+        # The difference is taken in the nearer tail, where it does not cancel.
+        return [np.where(a[0] < 0.5, b[0] - a[0], a[1] - b[1]) for a, b in pairwise(tails)]
+
+    def starts(self, data: Data) -> Mapping[str, Array]:
+        counts = data.weights.reshape(*data.weights.shape[:2], 2, -1) + 0.5
+        old, new = np.moveaxis(
+            ndtri(counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)), 2, 0
+        )
+        hints = {"mu": (new - old).mean(axis=2), **dict(zip(self.criteria, np.moveaxis(new, 2, 0)))}
+        return {name: hint[:, None] for name, hint in hints.items()} | {
+            "sigma": np.array([[1.0], [2.0]]),
+            "recollection": np.array([[0.05], [0.5]]),
+        }
+
+    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
+        marks: list[Series | Rule] = [Rule("diagonal")]
+        for values, style in ((observed, "points"), (predicted, "line")):
+            for cell in design.cell_names:
+                counts = np.array([values[cell, name] for name in category_names(design.trees)]).reshape(
+                    2, -1
+                )
+                above = counts[:, ::-1].cumsum(axis=1)
+                hits, false_alarms = above[:, :-1] / np.maximum(above[:, -1:], TINY)
+                marks.append(Series(false_alarms, hits, cell, style))  # type: ignore[arg-type]
+        return [Panel("ROC", "False-alarm rate", "Hit rate", marks, (0, 1), (0, 1), square=True)]
+
+
+class RatingSdt(_Rating):
+    """Signal detection with confidence ratings.
+
+    New items are N(0, 1) and old items N(mu, sigma). Ordered criteria cut the strength axis into `ratings`
+    categories. The trees are old, then new, each from sure-new to sure-old.
+    """
+
+    citation = GREEN_SWETS
+    own = {"sigma": Parameter((0.05, 10), about="standard deviation of old items", limits=(0, inf))}
+
+    def probabilities(self, p: Values) -> ByTree:
+        return {"old": self._bins(p, p["mu"], np.maximum(p["sigma"], TINY)), "new": self._bins(p)}
+
+
+class DualProcess(_Rating):
+    """Dual-process signal detection with confidence ratings.
+
+    An old item is recollected and rated sure-old, or else is N(mu, 1). New items are N(0, 1). Criteria and
+    trees are those of `rating_sdt`.
+    """
+
+    citation = (
+        "Yonelinas, A. P. (1994). Receiver-operating characteristics in recognition memory: Evidence for a "
+        "dual-process model. Journal of Experimental Psychology: Learning, Memory, and Cognition, 20, 1341-1354."
+    )
+    own = {"recollection": Parameter((0, 1), about="probability of recollection", limits=(0, 1))}
+
+    def probabilities(self, p: Values) -> ByTree:
+        *unsure, sure = ((1 - p["recollection"]) * share for share in self._bins(p, p["mu"]))
+        return {"old": [*unsure, sure + p["recollection"]], "new": self._bins(p)}

@@ -1,0 +1,68 @@
+"""Three ways to combine two sources of evidence, as compared by Myung & Pitt (1997)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from mfa_cli.core.design import Design
+from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.models.kinds.counts import ByTree, CountModel
+
+
+class _Integration(CountModel):
+    citation = (
+        "Myung, I. J., & Pitt, M. A. (1997). Applying Occam's razor in modeling cognition: A Bayesian approach. "
+        "Psychonomic Bulletin & Review, 4, 79-95."
+    )
+    trees = {"response": ["option_a", "option_b"]}
+
+    def defaults(self, design: Design) -> Mapping[str, Parameter]:
+        by = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
+        return {
+            name: Parameter(
+                (0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor
+            )
+            for name, place, factor in zip(("theta", "lambda"), ("first", "second"), by)
+        }
+
+    def combine(self, theta: Any, lambda_: Any) -> Any:
+        raise NotImplementedError
+
+    def probabilities(self, p: Values) -> ByTree:
+        option_a = self.combine(np.asarray(p["theta"]), np.asarray(p["lambda"]))
+        return {"response": [option_a, 1 - option_a]}
+
+
+class Lim(_Integration):
+    """The linear integration model of perception.
+
+    P(option A) = (theta + lambda) / 2.
+    """
+
+    def combine(self, theta: Any, lambda_: Any) -> Any:
+        return (theta + lambda_) / 2
+
+
+class Flmp(_Integration):
+    """The fuzzy logical model of perception.
+
+    P(option A) = theta lambda / (theta lambda + (1 - theta)(1 - lambda)).
+    """
+
+    def combine(self, theta: Any, lambda_: Any) -> Any:
+        return theta * lambda_ / (theta * lambda_ + (1 - theta) * (1 - lambda_))
+
+
+class SdtPerception(_Integration):
+    """The signal detection model of perception.
+
+    With a = probit(theta) and b = probit(lambda), P(option A) = Phi(sign(a + b) sqrt|a^2 + sign(a b) b^2|).
+    """
+
+    def combine(self, theta: Any, lambda_: Any) -> Any:
+        a, b = ndtri(theta), ndtri(lambda_)
+        total = a * np.abs(a) + b * np.abs(b)
+        # Where theta = 1 - lambda the sum is rounding noise, which the root would blow up to 1e-8.
+        return ndtr(np.sign(total) * np.sqrt(np.abs(total)) * (np.abs(total) > 1e-13))

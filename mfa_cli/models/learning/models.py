@@ -1,0 +1,167 @@
+"""The five models of Wilson & Collins (2019), for any number of arms."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.data.base import Data
+from mfa_cli.core.data.choices import neutral_reward, previous_trial
+from mfa_cli.core.design import Design
+from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.models.kinds.learning import LearningModel, State
+
+CITATION = (
+    "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of behavioral "
+    "data. eLife, 8, e49547."
+)
+
+
+class _Concave(LearningModel):
+    """One probability on which the likelihood is concave, so that one start is enough."""
+
+    citation = CITATION
+    seconds = 4e-9
+
+    def starts(self, data: Data) -> Mapping[str, Array]:
+        return {name: np.full(1, 0.5) for name in self.parameters}
+
+
+class Bias(_Concave):
+    """Random choice with a bias.
+
+    The first arm is chosen with probability b, and the others share the rest equally.
+    """
+
+    parameters = {"b": Parameter((0, 1), about="probability of the first arm", limits=(0, 1))}
+
+    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        b = p["b"][..., None]
+        return np.where(choice[:, None] == 0, np.log(b), np.log((1 - b) / (arms - 1)))
+
+    def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
+        b = p["b"][:, None]
+        return np.where(
+            uniform < b, 0, 1 + np.nan_to_num((uniform - b) / (1 - b)) * (payoffs.shape[2] - 1)
+        ).astype(int)
+
+
+class WinStayLoseShift(_Concave):
+    """Noisy win-stay, lose-shift.
+
+    With probability epsilon, and on a block's first trial, any arm is as likely as any other. Otherwise the
+    learner stays after a reward above `win`, and else takes one of the other arms.
+    """
+
+    parameters = {"epsilon": Parameter((0, 1), about="share of random choices", limits=(0, 1))}
+
+    def defaults(self, design: Design) -> Mapping[str, Parameter]:
+        win = Parameter(value=neutral_reward(design.rewards), about="a reward above this is a win")
+        return {**self.parameters, "win": win}  # type: ignore[dict-item]
+
+    @staticmethod
+    def _chance(p: Values, stays: Array, won: Array, arms: int) -> Array:
+        return p["epsilon"] / arms + (1 - p["epsilon"]) * np.where(won, stays, (1 - stays) / (arms - 1))
+
+    def initial(self, p: Values, arms: int) -> State:
+        return {"last": np.full(arms, 1 / arms), "won": np.ones(1)}
+
+    def policy(self, p: Values, state: State) -> Array:
+        return self._chance(p, state["last"], state["won"], state["last"].shape[1])
+
+    def update(self, p: Values, state: State, chosen: Array, reward: Array) -> State:
+        return {"last": chosen, "won": reward > p["win"]}
+
+    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        """All trials at once, since the state is only the last choice and its reward."""
+        last, follows = previous_trial(choice, start)
+        stays = np.where(follows, choice == np.take_along_axis(choice, last, 1), 1 / arms)[:, None]
+        shaped = {name: value[..., None] for name, value in p.items()}
+        return np.log(
+            self._chance(shaped, stays, np.take_along_axis(reward, last, 1)[:, None] > shaped["win"], arms)
+        )
+
+
+class _Softmax(LearningModel):
+    citation = CITATION
+    seconds = 6e-9
+    uses: tuple[str, ...]
+
+    def defaults(self, design: Design) -> Mapping[str, Parameter]:
+        span = design.rewards[1] - design.rewards[0]
+        every = {
+            "alpha": Parameter((0, 1), about="learning rate of values", limits=(0, 1), log_scale=True),
+            "beta": Parameter(
+                (0, 50 / span), about="inverse temperature of values, per unit of reward", log_scale=True
+            ),
+            "alpha_c": Parameter(
+                (0, 1), about="learning rate of the choice kernel", limits=(0, 1), log_scale=True
+            ),
+            "beta_c": Parameter((0, 50), about="inverse temperature of the choice kernel", log_scale=True),
+            "q0": Parameter(
+                design.rewards, neutral_reward(design.rewards), "every arm's value at a block's start"
+            ),
+        }
+        return {name: every[name] for name in self.uses}
+
+    def _trace(self, p: Values, choice: Array, out: Array, *arrays: Array) -> None:
+        from mfa_cli.models.learning.kernel import trace
+
+        values = np.zeros((len(choice), 5, out.shape[3]))
+        for at, name in enumerate(("alpha", "beta", "alpha_c", "beta_c", "q0")):
+            values[:, at] = p[name].reshape(len(choice), -1) if name in p else 0
+        trace(values, choice, *(np.require(array, requirements="CW") for array in arrays), out)
+
+    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        logits = np.zeros((*choice.shape, arms - 1, next(iter(p.values())).shape[1]))
+        self._trace(
+            p,
+            choice.astype(np.int64),
+            logits,
+            reward.astype(float),
+            start,
+            np.empty((0, 0, 0)),
+            np.empty((0, 0)),
+        )
+        if logits.max() > 600:
+            return -np.logaddexp.reduce(logits, axis=2, initial=0).transpose(0, 2, 1)
+        np.exp(logits, out=logits)
+        odds = logits[:, :, 0] if arms == 2 else logits.sum(axis=2)
+        odds += 1
+        return np.negative(np.log(odds, out=odds), out=odds).transpose(0, 2, 1)
+
+    def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
+        choice = np.empty(uniform.shape, np.int64)
+        self._trace(
+            p, choice, np.empty((0, 0, payoffs.shape[2] - 1, 1)), np.empty((0, 0)), start, payoffs, uniform
+        )
+        return choice
+
+
+class RescorlaWagner(_Softmax):
+    """Rescorla-Wagner learning with a softmax.
+
+    The chosen arm's value Q moves by alpha (reward - Q); choice is the softmax of beta Q. Q starts at 0 where
+    rewards have both signs, and else midway between the lowest and highest. The default range of beta is 50
+    over the span of the rewards.
+    """
+
+    uses = ("alpha", "beta", "q0")
+
+
+class ChoiceKernel(_Softmax):
+    """A tendency to repeat choices.
+
+    Each arm's kernel K starts at 0 and moves by alpha_c (chosen - K); choice is the softmax of beta_c K.
+    """
+
+    uses = ("alpha_c", "beta_c")
+
+
+class RescorlaWagnerChoiceKernel(_Softmax):
+    """Rescorla-Wagner learning plus a choice kernel.
+
+    Choice is the softmax of beta Q + beta_c K, with Q as in `rescorla_wagner` and K as in `choice_kernel`.
+    """
+
+    uses = ("alpha", "beta", "alpha_c", "beta_c", "q0")

@@ -1,0 +1,168 @@
+"""A model as the spec declares it: a family, bound to a design and a parameter space."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data
+from mfa_cli.core.design import Design
+from mfa_cli.core.digest import digest
+from mfa_cli.core.errors import RunError
+from mfa_cli.models.contract import Family, Values
+from mfa_cli.models.faults import ModelError, locate
+from mfa_cli.models.prior import Prior
+from mfa_cli.models.recipe import Recipe
+from mfa_cli.models.region import Region
+from mfa_cli.models.simulated import simulated_terms
+from mfa_cli.models.space import Space
+from mfa_cli.numerics.newton import IMPOSSIBLE, Objective
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    label: str
+    recipe: Recipe = field(repr=False)
+    space: Space = field(repr=False)
+
+    @cached_property
+    def family(self) -> Family:
+        return self.recipe.build()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker builds the family anew, since a user's class cannot be imported there."""
+        return {key: value for key, value in vars(self).items() if key != "family"}
+
+    @cached_property
+    def identity(self) -> str:
+        """What determines the model's likelihood and prior. Its name, its label and its MFA grid do not."""
+        return digest(self.recipe, self.space, self.design)
+
+    @cached_property
+    def prior(self) -> Prior:
+        return Prior(self.space)
+
+    @property
+    def design(self) -> Design:
+        return self.space.design
+
+    @property
+    def k(self) -> int:
+        return self.space.k
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the likelihood is simulated."""
+        return self.recipe.simulated is not None
+
+    @property
+    def can_fit(self) -> bool:
+        return self.noisy or self.family.has_likelihood
+
+    def resampled(self, rng: Rng, factor: int = 1) -> "Model":
+        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its likelihood."""
+        simulated = self.recipe.simulated and self.recipe.simulated * factor
+        return replace(self, recipe=replace(self.recipe, seed=int(rng.integers(2**62)), simulated=simulated))
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Name the model in its errors, and show an exception in the user's code at the user's line."""
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        except ModelError as error:
+            raise RunError(f"model '{self.name}': {error}") from None
+        except Exception as error:
+            if not self.recipe.files or isinstance(error, RunError):
+                raise
+            raise RunError(f"model '{self.name}': {locate(error, self.recipe.files)}") from None
+
+    def cells(self, x: Array) -> list[Values]:
+        """x: (..., k)."""
+        return self.space.values(list(np.moveaxis(x, -1, 0).copy()))
+
+    def terms(self, x: Array, data: Data) -> Array:
+        """The log-likelihood of each observation: x (D, V, k) to (D, V, C * n)."""
+        out = np.empty((*x.shape[:2], *data.weights.shape[1:]))
+        with self.guard():
+            if self.noisy:
+                simulated_terms(self.family, self.cells(x), data, out)
+            else:
+                self.family.terms(self.cells(x), data, out)
+        if self.space.walls:
+            out[
+                ~np.broadcast_to(self.space.meets(self.space.walls, list(np.moveaxis(x, -1, 0))), x.shape[:2])
+            ] = -np.inf
+        return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
+
+    def objective(self, data: Data, region: Region | None = None) -> Objective:
+        """The log-likelihood, less the data's constant, on the cube of a region (by default the whole space)."""
+        from_cube = (region or self.space.region).from_cube
+        return Objective(
+            lambda points, which: self.terms(from_cube(points), data.take(which)),
+            data.weights.reshape(len(data), -1),
+        )
+
+    def log_likelihood(self, x: Array, data: Data) -> Array:
+        """x (D, V, k) to (D, V)."""
+        direct = replace(self.objective(data), terms=lambda x, which: self.terms(x, data.take(which)))
+        return direct.values(x, np.arange(len(data))) + data.constant()[:, None]
+
+    def simulate(self, x: Array, design: Design, rng: Rng) -> Data:
+        """One data set for each row of x (D, k)."""
+        with self.guard():
+            return self.family.draw(self.cells(x), design, len(x), rng)
+
+    def expected(self, x: Array, design: Design) -> Data:
+        with self.guard():
+            return self.family.expected(self.cells(x), design, len(x))
+
+    def dvs(self, columns: Sequence[Any]) -> dict[tuple[str, str], Any]:
+        """(cell, DV) to its values, from one array per free parameter. They broadcast as the arrays do."""
+        with self.guard():
+            return {
+                (name, dv): np.asarray(value, float)
+                for cell, (name, p) in enumerate(zip(self.design.cell_names, self.space.values(columns)))
+                for dv, value in self.family.dvs(p, self.design, cell).items()
+            }
+
+    def starts(self, data: Data) -> Mapping[int, Array]:
+        """The family's starting values, as free parameter to (D, S)."""
+        with self.guard():
+            hints = {name: np.asarray(value, float) for name, value in self.family.starts(data).items()}
+            shape = np.broadcast_shapes(
+                (len(data), 1, len(self.design.cells)), *map(np.shape, hints.values())
+            )
+        return {
+            j: np.broadcast_to(hints[free.base], shape)[..., free.cells].mean(axis=2)
+            for j, free in enumerate(self.space.free)
+            if free.base in hints
+        }
+
+    def probes(self, count: int) -> Array:
+        """The same points (count or fewer, k) of the cube each time, spread over the allowed parameters."""
+        points = self.space.region.spread(
+            np.random.default_rng(0).random((count * (50 if self.space.walls else 1), self.k))
+        )
+        allowed = self.space.meets(self.space.walls, list(self.space.region.from_cube(points).T))
+        return points[np.broadcast_to(allowed, len(points))][:count]
+
+    @cached_property
+    def _reach(self) -> Array:
+        """(k, C, trees): whether a free parameter has a say in a tree of a cell."""
+        x = self.space.region.from_cube(self.probes(8))
+        moved = x[:, None] + np.eye(self.k + 1, self.k, -1) * 1e-3 * (x.mean(axis=0) - x)[:, None]
+        with self.guard():
+            responses = self.family.responses(self.cells(moved), self.design, moved.shape[:2])
+        return (np.abs(responses[:, 1:] - responses[:, :1]) > 1e-13).any(axis=(0, -1))
+
+    def touched(self, trials: Array) -> Array:
+        """Which free parameters (D, k) data with these trial counts (D, C, trees) say anything about."""
+        if not self.k:
+            return np.zeros((len(trials), 0), bool)
+        return (self._reach & (trials[:, None] > 0)).any(axis=(2, 3))

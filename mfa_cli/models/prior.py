@@ -1,0 +1,81 @@
+"""The joint prior: independent truncated distributions, restricted by `constraints` and `prior_where`."""
+
+from math import lgamma
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.models.distributions import Uniform
+from mfa_cli.models.space import Space
+
+BATCH = 4096
+LEAST_SHARE = 1e-4
+
+
+class Prior:
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.parts = [
+            free.setting.prior.distribution
+            if free.setting.prior
+            else Uniform(low=float(low), high=float(high))
+            for free, low, high in zip(space.free, space.low, space.high)
+        ]
+        supports = np.array([part.support for part in self.parts], float).reshape(-1, 2)
+        self.box = np.maximum(space.low, supports[:, 0]), np.minimum(space.high, supports[:, 1])
+        self._ends = np.zeros((space.k, 2))
+        faults = Faults()
+        for j, (free, part, low, high) in enumerate(zip(space.free, self.parts, *self.box)):
+            self._ends[j] = part.cdf(np.array([low, high])) if low < high else 0
+            if np.diff(self._ends[j]) < 1e-9:
+                cause = f"the prior {part} has no mass in the range [{space.low[j]:g}, {space.high[j]:g}]"
+                faults.add(cause, "Move the prior or widen the range.", "parameters", free.base, "prior")
+        faults.raise_any()
+        with faults.under("prior_where" if space.prior_where else "constraints"):
+            self.region = space.region_of(space.prior_conditions, self.box)
+            # Sorting exchangeable parameters meets their order without rejecting a draw.
+            self._sorted = [
+                chain
+                for chain in self.region.chains()
+                if all(self.parts[j] == self.parts[chain[0]] for j in chain)
+                and np.ptp(self._ends[chain], 0).max() == 0
+            ]
+            if space.prior_conditions:
+                self.sample(1, np.random.default_rng(0))
+        faults.raise_any()
+
+    @property
+    def exact_log_mass(self) -> float | None:
+        """ln of the share of the unrestricted prior that meets the conditions, where that has a closed form."""
+        ordered = [j for chain in self._sorted for j in chain]
+        if all(
+            c.row is not None and not np.delete(c.row, ordered).any() for c in self.space.prior_conditions
+        ):
+            return -sum(lgamma(len(chain) + 1) for chain in self._sorted)
+        return None
+
+    def log_density(self, x: Array) -> Array:
+        """For x (n, k) within `region`; not yet renormalised over the conditions."""
+        total = sum(part.log_density(column) for part, column in zip(self.parts, x.T))
+        walls = [condition for condition in self.space.prior_conditions if condition.row is None]
+        return np.where(
+            self.space.meets(walls, list(x.T)), total - np.log(np.diff(self._ends)).sum(), -np.inf
+        )
+
+    def sample(self, count: int, rng: Rng) -> Array:
+        """(count, k), by rejection."""
+        kept, tried = np.empty((0, self.space.k)), 0
+        while len(kept) < count:
+            size = BATCH if tried else count
+            x = rng.uniform(*self._ends.T, (size, self.space.k))
+            for j, part in enumerate(self.parts):
+                x[:, j] = np.clip(part.quantile(x[:, j]), self.box[0][j], self.box[1][j])
+            for chain in self._sorted:
+                x[:, chain] = np.sort(x[:, chain], axis=1)
+            met = np.broadcast_to(self.space.meets(self.space.prior_conditions, list(x.T)), size)
+            kept, tried = np.vstack([kept, x[met]]), tried + size
+            if len(kept) + 20 < LEAST_SHARE * tried:
+                cause = f"fewer than 1 in {1 / LEAST_SHARE:,.0f} draws from the prior meet the conditions"
+                raise refuse(cause, "Narrow the ranges or priors to where the conditions hold.")
+        return kept[:count]

@@ -1,0 +1,122 @@
+"""A box of parameters cut by constraints, as the image of the unit cube.
+
+Linear constraints become bounds on each parameter given the earlier ones (Fourier-Motzkin elimination), so a
+search or an integral in the cube never leaves them, and a maximum on a constraint lies on a face of the cube.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.errors import refuse
+
+MAX_ROWS = 5000
+WARP = 5.0
+
+
+class Region:
+    def __init__(
+        self, low: Array, high: Array, rows: Array, log_scale: Array, order: Sequence[int] = ()
+    ) -> None:
+        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are set."""
+        self.low, self.high, self.rows, self.log_scale = low, high, rows, log_scale
+        k = len(low)
+        linked = [j for j in order or range(k) if rows[:, j].any()]
+        unit = np.eye(k)[linked]
+        system = np.vstack(
+            [rows, np.column_stack([unit, high[linked]]), np.column_stack([-unit, -low[linked]])]
+        )
+        self._steps: list[tuple[int, Array, Array]] = []
+        for j in reversed(linked):
+            system = _distinct(system)
+            upper, lower = (
+                part / np.abs(part[:, [j]]) for part in (system[system[:, j] > 0], system[system[:, j] < 0])
+            )
+            if len(upper) * len(lower) > MAX_ROWS:
+                raise refuse(
+                    "the constraints are too many and too entangled", "Replace some of them by ties."
+                )
+            system = np.vstack([system[system[:, j] == 0], *(a + b for a, b in product(upper, lower))])
+            upper[:, j] = lower[:, j] = 0
+            self._steps.insert(0, (j, lower, upper))
+        if not np.isfinite(self.log_volume(np.full(k, 0.5))):
+            raise refuse(
+                "no values within the ranges meet the constraints", "Widen a range or drop a constraint."
+            )
+
+    def _bounds(self, x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+        flat, shape = x.reshape(-1, x.shape[-1]).T, x.shape[:-1]
+        low = (lower[:, :-1] @ flat - lower[:, -1:]).max(axis=0).reshape(shape)
+        high = (upper[:, -1:] - upper[:, :-1] @ flat).min(axis=0).reshape(shape)
+        return low, np.maximum(high - low, 0)
+
+    def _warped(self, points: Array) -> Array:
+        if not self.log_scale.any():
+            return points
+        return np.where(self.log_scale, np.expm1(WARP * points) / np.expm1(WARP), points)
+
+    def from_cube(self, points: Array) -> Array:
+        """(..., k) to (..., k)."""
+        share = self._warped(points)
+        x = np.minimum(self.low + share * (self.high - self.low), self.high)
+        for j, lower, upper in self._steps:
+            low, width = self._bounds(x, lower, upper)
+            x[..., j] = np.minimum(low + share[..., j] * width, self.high[j])
+        return x
+
+    def to_cube(self, x: Array) -> Array:
+        """The inverse. A point outside the region is moved onto its boundary."""
+        x = np.clip(x, self.low, self.high)
+        share = (x - self.low) / (self.high - self.low)
+        for j, lower, upper in self._steps:
+            low, width = self._bounds(x, lower, upper)
+            x[..., j] = np.clip(x[..., j], low, low + width)
+            share[..., j] = np.minimum((x[..., j] - low) / np.maximum(width, 1e-300), 1)
+        return np.where(self.log_scale, np.minimum(np.log1p(share * np.expm1(WARP)) / WARP, 1), share)
+
+    def log_volume(self, points: Array) -> Array:
+        """ln of the volume of parameters per volume of cube: (..., k) to (...)."""
+        widths = np.broadcast_to(self.high - self.low, points.shape).copy()
+        x = self.from_cube(points) if self._steps else points
+        for j, lower, upper in self._steps:
+            widths[..., j] = self._bounds(x, lower, upper)[1]
+        warp = (WARP * points + np.log(WARP / np.expm1(WARP))) @ self.log_scale
+        with np.errstate(divide="ignore"):
+            return np.log(widths).sum(axis=-1) + warp
+
+    def chains(self) -> list[list[int]]:
+        """Groups of parameters that the constraints put in a full order, lowest first, and in no other way."""
+        k = len(self.low)
+        below, touches = np.eye(k, dtype=bool), self.rows[:, :-1] != 0
+        for row in self.rows:
+            if row[-1] == 0 and np.count_nonzero(row) == 2 and row.sum() == 0:
+                below[row.argmax(), row.argmin()] = True
+                touches[(self.rows == row).all(axis=1)] = False
+        for j in range(k):
+            below |= below[:, [j]] & below[j]
+        related = below | below.T
+        groups = {tuple(np.flatnonzero(row)) for row in related if row.sum() > 1}
+        return [
+            sorted(group, key=lambda j: below[:, j].sum())
+            for group in sorted(groups)
+            if (related[list(group)] == related[group[0]]).all() and not touches[:, group].any()
+        ]
+
+    def spread(self, points: Array) -> Array:
+        """Move uniform points of the cube so that they cover ordered parameters evenly too."""
+        x = self.low + self._warped(points) * (self.high - self.low)
+        for chain in (chains := self.chains()):
+            x[..., chain] = np.sort(x[..., chain], axis=-1)
+        ordered = np.isin(np.arange(len(self.low)), [j for chain in chains for j in chain])
+        return np.where(ordered, np.clip(self.to_cube(x), 1e-3, 1 - 1e-3), points)
+
+
+def _distinct(system: Array) -> Array:
+    """Without empty rows, and with only the tightest of rows that are parallel."""
+    system = np.where(np.abs(system) < 1e-12, 0, system)
+    system = system[system[:, :-1].any(axis=1)]
+    system = system / np.abs(system[:, :-1]).max(axis=1, keepdims=True)
+    system = system[np.argsort(system[:, -1])]
+    return system[np.unique(system[:, :-1].round(10) + 0.0, axis=0, return_index=True)[1]]

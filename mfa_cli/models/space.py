@@ -1,0 +1,253 @@
+"""The one place where fixed, tied, per-level and constrained parameters are resolved."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Faults, nearest, refuse
+from mfa_cli.core.expression import COMPARISONS, OPERATIONS, Expression, parse
+from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.models.region import Region
+from mfa_cli.models.settings import ParameterOptions, Setting
+
+MAX_FREE = 200
+MAX_TIES = 50
+_ROUNDED = OPERATIONS | {
+    symbol: lambda a, b, compare=compare: compare(np.round(a - b, 12), 0)
+    for symbol, compare in COMPARISONS.items()
+}
+"""Comparisons that rounding noise cannot tip: on a grid, 0.1 + 0.2 is not above 0.3."""
+
+
+@dataclass(frozen=True)
+class Free:
+    name: str
+    """With its levels: `muc.comp`."""
+    base: str
+    cells: tuple[int, ...]
+    setting: Setting
+    log_scale: bool
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One comparison of a constraint, in the keys of `Space.scope`."""
+
+    expression: Expression
+    row: Array | None
+    """(a, b) where it says a @ x <= b of the free parameters."""
+
+
+class Space:
+    """From a vector of free parameters to each cell's values. Raises InputError, with keys relative to the model."""
+
+    def __init__(
+        self,
+        defaults: Mapping[str, Parameter],
+        settings: Mapping[str, ParameterOptions],
+        design: Design,
+        constraints: Sequence[str] = (),
+        prior_where: Sequence[str] = (),
+    ) -> None:
+        self.defaults, self.settings, self.design = defaults, settings, design
+        self.constraints, self.prior_where = tuple(constraints), tuple(prior_where)
+        self.free: list[Free] = []
+        self.fixed: dict[str, float] = {}
+        self._written: dict[str, Expression] = {}
+        self._ties: dict[str, Expression] = {}
+        self._slots: dict[str, list[str]] = {}
+        faults = Faults()
+        for name, setting in settings.items():
+            with faults.under("parameters", name):
+                self._declare(name, setting)
+        used = {*defaults, *(name for tie in self._written.values() for name in tie.names)}
+        for name in settings if not faults.found else ():
+            if not used & {name, *self._slots[name]}:
+                faults.add(
+                    f"the model has no parameter '{name}'", nearest(name, defaults), "parameters", name
+                )
+        if len(self.free) > MAX_FREE:
+            faults.add(
+                f"{len(self.free)} free parameters, and {MAX_FREE} is the limit",
+                "Fix or tie some.",
+                "parameters",
+            )
+        faults.raise_any()
+        self._keys: list[dict[str, str]] = [{} for _ in design.cells]
+        for name in {**settings, **defaults}:
+            with faults.under("parameters", name):
+                for cell, keys in enumerate(self._keys):
+                    keys[name] = self._key(name, cell, ())
+        faults.raise_any()
+        self.low, self.high = np.array([free.setting.range for free in self.free], float).reshape(-1, 2).T
+        self.conditions = self._conditions(constraints, faults, "constraints")
+        self.prior_conditions = self.conditions + self._conditions(prior_where, faults, "prior_where")
+        faults.raise_any()
+        with faults.under("constraints"):
+            self.region = self.region_of(self.conditions)
+        faults.raise_any()
+
+    @property
+    def k(self) -> int:
+        return len(self.free)
+
+    @property
+    def names(self) -> list[str]:
+        return [free.name for free in self.free]
+
+    @property
+    def identity(self) -> Any:
+        free = [(f.name, f.setting.range, f.setting.prior) for f in self.free]
+        return free, self.fixed, self._ties, self._keys, self.constraints, self.prior_where
+
+    def scope(self, columns: Sequence[Any]) -> dict[str, Any]:
+        scope: dict[str, Any] = self.fixed | dict(zip(self.names, columns))
+        for key, tie in self._ties.items():
+            scope[key] = tie(scope)
+        return scope
+
+    def values(self, columns: Sequence[Any]) -> list[Values]:
+        """Each cell's values of the model's own parameters, from one array per free parameter."""
+        scope = self.scope(columns)
+        return [{name: scope[keys[name]] for name in self.defaults} for keys in self._keys]
+
+    def meets(self, conditions: Sequence[Condition], columns: Sequence[Any]) -> Any:
+        scope, met = self.scope(columns) if conditions else {}, np.True_
+        for condition in conditions:
+            met = met & condition.expression(scope, _ROUNDED)
+        return met
+
+    @cached_property
+    def walls(self) -> list[Condition]:
+        """The constraints that are not linear. Parameters beyond them get a likelihood of 0."""
+        return [condition for condition in self.conditions if condition.row is None]
+
+    def region_of(
+        self,
+        conditions: Sequence[Condition],
+        box: tuple[Array, Array] | None = None,
+        order: Sequence[int] = (),
+    ) -> Region:
+        rows = np.array([each.row for each in conditions if each.row is not None]).reshape(-1, self.k + 1)
+        log_scale = np.array([free.log_scale for free in self.free], bool)
+        return Region(*(box or (self.low, self.high)), rows, log_scale, order)
+
+    def with_settings(self, settings: Mapping[str, ParameterOptions]) -> "Space":
+        return Space(self.defaults, settings, self.design, self.constraints, self.prior_where)
+
+    def _declare(self, name: str, options: ParameterOptions) -> None:
+        by = options.by or []
+        for factor in by:
+            if factor not in self.design.factors:
+                remedy = (
+                    nearest(factor, self.design.factors)
+                    if self.design.factors
+                    else "List it under `factors`."
+                )
+                raise refuse(f"the design has no factor '{factor}'", remedy, "by")
+        columns = [self.design.factors.index(factor) for factor in by]
+        levels = [".".join(cell[column] for column in columns) for cell in self.design.cells]
+        special = {level.casefold(): setting for level, setting in options.levels.items()}
+        for level in options.levels:
+            if not by or level.casefold() not in map(str.casefold, levels):
+                remedy = nearest(level, levels) if by else "Name its factor with `by`."
+                raise refuse(f"'{level}' is no level of this parameter", remedy, "levels", level)
+        self._slots[name] = [f"{name}.{level}" if by else name for level in levels]
+        default = self.defaults.get(name, Parameter())
+        for slot, level in dict(zip(self._slots[name], levels)).items():
+            setting = (
+                options.overridden(special[level.casefold()]) if level.casefold() in special else options
+            )
+            if isinstance(setting.value, str):
+                self._written[slot] = parse(setting.value)
+                continue
+            ends = [setting.value] if setting.value is not None else setting.range
+            if not ends and name not in self.defaults:
+                raise refuse(f"the model has no parameter '{name}'", nearest(name, self.defaults))
+            if not ends:
+                raise refuse(
+                    f"'{slot}' has no default", f"Give it a value or a range. {default.about}".strip()
+                )
+            low, high = default.limits
+            if setting.value != default.value or setting.value is None:
+                for end in [*ends, *(setting.values or [] if setting.value is None else [])]:
+                    if not low <= end <= high:
+                        raise refuse(
+                            f"{slot} = {end:g} has no meaning", f"Keep it within [{low:g}, {high:g}]."
+                        )
+            if setting.value is not None or ends[0] == ends[1]:
+                self.fixed[slot] = float(ends[0])
+            else:
+                cells = tuple(c for c, each in enumerate(self._slots[name]) if each == slot)
+                self.free.append(Free(slot, name, cells, setting, default.log_scale))
+
+    def _key(self, name: str, cell: int, trail: tuple[str, ...]) -> str:
+        """Where a name's value stands in `scope`. A plain name means this cell's value."""
+        if name not in self._slots and name in self.design.factors:
+            level = self.design.cells[cell][self.design.factors.index(name)]
+            try:
+                self.fixed[f"{name} in {cell}"] = float(level)
+            except ValueError:
+                raise refuse(
+                    f"level '{level}' of '{name}' is no number", "Use `by` for named levels."
+                ) from None
+            return f"{name} in {cell}"
+        if name not in self._slots:
+            owner = next((slots for slots in self._slots.values() if name in slots), None)
+            if owner is None:
+                known = [*self._slots, *(slot for slots in self._slots.values() for slot in slots)]
+                raise refuse(f"unknown parameter '{name}'", nearest(name, known))
+            cell = cell if owner[cell] == name else owner.index(name)
+        slot = self._slots[name][cell] if name in self._slots else name
+        if slot not in self._written:
+            return slot
+        if slot in trail or len(trail) > MAX_TIES:
+            raise refuse(
+                f"the ties form a cycle: {' -> '.join([*trail, slot][:8])}", "Give one of them a range."
+            )
+        if (key := f"{slot} in {cell}") not in self._ties:
+            self._ties[key] = self._keyed(self._written[slot], cell, (*trail, slot))
+        return key
+
+    def _keyed(self, expression: Expression, cell: int, trail: tuple[str, ...] = ()) -> Expression:
+        steps = ((kind, self._key(v, cell, trail) if kind == "name" else v) for kind, v in expression.steps)
+        return Expression(expression.text, tuple(steps))
+
+    def _conditions(self, texts: Sequence[str], faults: Faults, key: str) -> list[Condition]:
+        found: dict[Expression, Condition] = {}
+        for text in texts:
+            with faults.under(key):
+                for part in parse(text).conjuncts():
+                    if not part.is_condition or part.steps[-1][0] in ("==", "!=", "in"):
+                        remedy = (
+                            "Compare with < or >. To make two parameters equal, tie them under `parameters`."
+                        )
+                        raise refuse(f"'{text[:80]}' is not an inequality", remedy)
+                    for keyed in dict.fromkeys(self._keyed(part, c) for c in range(len(self.design.cells))):
+                        row = self._linear(keyed)
+                        if row is None or row[:-1].any():
+                            found[keyed] = Condition(keyed, row)
+                        elif row[-1] < 0:
+                            raise refuse(
+                                f"the fixed values break '{text[:80]}'", "Change a value, or the constraint."
+                            )
+        return list(found.values())
+
+    def _linear(self, comparison: Expression) -> Array | None:
+        """Ties can hide a line or bend one, so linearity is found by evaluation."""
+        if (symbol := comparison.steps[-1][0]) not in ("<", "<=", ">", ">="):
+            return None
+        probes = np.vstack([np.zeros(self.k), np.eye(self.k), np.random.default_rng(0).random((64, self.k))])
+        x = self.low + probes * (self.high - self.low)
+        left, right = (side(self.scope(list(x.T))) for side in comparison.operands())
+        excess = np.broadcast_to(left - right if "<" in symbol else right - left, len(x))
+        if not np.isfinite(excess).all():
+            return None
+        slopes = ((excess[1 : self.k + 1] - excess[0]) / (self.high - self.low)).round(11)
+        bound = round(slopes @ self.low - excess[0], 11)
+        return np.append(slopes, bound) if np.allclose(x @ slopes - bound, excess, 1e-8, 1e-8) else None
