@@ -1,0 +1,197 @@
+"""Every criterion of model selection, on the deviance scale: lower is better."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data
+from mfa_cli.core.design import Design
+from mfa_cli.core.task import Result, Runner, Task
+from mfa_cli.inference.cost import evaluations, likelihood_seconds
+from mfa_cli.inference.cross_validation import cross_validate
+from mfa_cli.inference.evidence import evidence, prior_mass
+from mfa_cli.inference.fit import FAILED, fit
+from mfa_cli.inference.information import fia
+from mfa_cli.inference.nml import nml
+from mfa_cli.models.model import Model
+from mfa_cli.numerics.importance import Estimate
+
+Criterion = Literal["aic", "bic", "nml", "fia", "evidence", "cv"]
+TIE = 2e-3
+"""Scores closer than this differ by no more than the optimiser's tolerance."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    precision: Mapping[str, float]
+    """The criteria, each with the wanted standard error on the log-likelihood scale."""
+    folds: int | None = None
+    thorough: bool = False
+
+    @classmethod
+    def rough(cls, criteria: Sequence[str], folds: int | None = None) -> "Scoring":
+        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do not."""
+        precision = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
+        return cls({criterion: precision.get(criterion, 0.0) for criterion in criteria}, folds)
+
+    def cost(self, model: Model, design: Design) -> float:
+        """Seconds for one data set."""
+        each = evaluations(model)
+        count = each * (4 if self.thorough else 1.0)
+        if "evidence" in self.precision:
+            count += 3 * (1000 + 300 * model.k + 1.5 / self.precision["evidence"] ** 2)
+        if "cv" in self.precision:
+            count += (
+                each * (self.folds or 10) * (8 if self.precision["cv"] < np.inf and not design.trees else 2)
+            )
+        return count * likelihood_seconds(model, design)
+
+
+def measure(models: Sequence[Model], data: Data, scoring: Scoring, rng: Rng) -> Result:
+    """All that the criteria need from each data set: arrays (D, models), and each model's estimates."""
+    fits = [fit(model, data, rng, scoring.thorough) for model in models]
+    names = ("log_likelihood", "k", "status", "error", "bias")
+    result = {name: np.stack([getattr(each, name) for each in fits], axis=1) for name in names}
+    result |= {"n": data.n} | {f"x{m}": np.where(each.touched, each.x, np.nan) for m, each in enumerate(fits)}
+    if "evidence" in scoring.precision:
+        found = [
+            evidence(model, data, own, scoring.precision["evidence"], rng) for model, own in zip(models, fits)
+        ]
+        result["evidence"] = np.stack([packed(each) for each in found], axis=1)
+    if "cv" in scoring.precision:
+        rows = []
+        for d in range(len(data)):
+            starts = [each.maxima.point[d] for each in fits]
+            rows.append(
+                packed(
+                    cross_validate(
+                        models, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng
+                    )
+                )
+            )
+        result["cv"] = np.array(rows)
+        result["cv"][..., 1] = np.hypot(
+            result["cv"][..., 1], np.stack([each.roughness for each in fits], axis=1)
+        )
+    return result
+
+
+def packed(estimates: Sequence[Estimate]) -> Array:
+    """Value, standard error, effective sample size, draws and convergence, along the last axis."""
+    return np.array([[e.value, e.se, e.ess, e.draws, e.converged] for e in estimates], float)
+
+
+def _fia(model: Model, design: Design, precision: float, rng: Rng) -> Result:
+    return {"estimate": packed([fia(model, design, precision, rng)])[0]}
+
+
+def fia_of(cases: Sequence[tuple[Model, Design]], precision: float, runner: Runner) -> list[Estimate]:
+    results = runner.map([Task(_fia, (*case, precision), ("fia", *case)) for case in cases], "FIA")
+    return [
+        Estimate(v, se, ess, int(n), bool(ok))
+        for v, se, ess, n, ok in (r["estimate"].tolist() for r in results)
+    ]
+
+
+def _prior_mass(model: Model, rng: Rng) -> Result:
+    return {"estimate": packed([prior_mass(model, rng)])[0]}
+
+
+def penalties(
+    criterion: str, models: Sequence[Model], designs: Sequence[Design], precision: float, runner: Runner
+) -> Array:
+    """The part of a score that data sets of one design share, packed: (designs, models, 5)."""
+    pairs = [(model, design) for design in designs for model in models]
+    if criterion == "nml":
+        found = packed([nml(model, design, precision, runner).estimate for model, design in pairs])
+    elif criterion == "fia":
+        found = packed(fia_of(pairs, precision, runner))
+    elif criterion == "evidence":
+        tasks = [Task(_prior_mass, (model,), ("prior", model)) for model in models]
+        found = np.array([result["estimate"] for result in runner.map(tasks, "Priors")] * len(designs))
+    else:
+        found = packed([Estimate(0.0)] * len(pairs))
+    return found.reshape(len(designs), len(models), -1)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each (D, models)."""
+
+    value: Array
+    own_se: Array
+    """Independent between data sets."""
+    shared_se: Array
+    """Of the penalty, which data sets of one design have in common."""
+    sound: Array
+    """False where a fit or an estimate did not converge."""
+
+    @property
+    def se(self) -> Array:
+        return np.hypot(self.own_se, self.shared_se)
+
+    @property
+    def usable(self) -> Array:
+        """The data sets (D,) on which the models can be ranked."""
+        return self.sound.all(axis=1) & np.isfinite(self.value).any(axis=1)
+
+    def wins(self) -> Array:
+        """Each usable data set's one win, shared among models that tie."""
+        best = (self.value <= self.value.min(axis=1, keepdims=True) + TIE) & self.usable[:, None]
+        return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
+
+    def close(self) -> Array:
+        """The models that trail the best by less than twice the standard error of the gap, and that best with them."""
+        rows, best = np.arange(len(self.value))[:, None], self.value.argmin(axis=1)[:, None]
+        with np.errstate(invalid="ignore"):
+            close = self.value - self.value[rows, best] < 2 * np.hypot(self.se, self.se[rows, best])
+        close[rows, best] = False
+        close[rows, best] = close.any(axis=1, keepdims=True)
+        return close & self.usable[:, None]
+
+    def summed(self, groups: Array) -> "Scores":
+        """Over the usable data sets. The shared errors of one group add up in full, and all others in squares."""
+        kept = self.usable
+        shared = np.zeros((groups.max() + 1, self.value.shape[1]))
+        np.add.at(shared, groups[kept], self.shared_se[kept])
+        own, common = (
+            np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared)
+        )
+        return Scores(
+            self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, kept.any())
+        )
+
+    def weights(self, prior: Array) -> Array:
+        """exp(-score / 2) times the prior, normalised; NaN for a data set that is not usable."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_weight = np.log(prior) - self.value / 2
+            weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
+        return np.where(self.usable[:, None], weight / weight.sum(axis=1, keepdims=True), np.nan)
+
+
+def information_criterion(criterion: str, k: Array | int, n: Array | int) -> Array:
+    """What AIC or BIC adds to the deviance; 0 for any other criterion."""
+    return np.multiply(k, {"aic": 2.0, "bic": np.log(np.maximum(n, 1))}.get(criterion, 0.0))
+
+
+def score(criterion: str, measured: Result, penalty: Array) -> Scores:
+    """`penalty` is (D or 1, models, 5), from `penalties`."""
+    value, se = measured["log_likelihood"], measured["error"]
+    # That no parameters can produce the data is a finding, and no failure of the search.
+    sound = (measured["status"] != FAILED) | (value == -np.inf)
+    if criterion in ("evidence", "cv"):
+        value, se, sound = (
+            measured[criterion][..., 0],
+            measured[criterion][..., 1],
+            measured[criterion][..., 4] > 0,
+        )
+    deviance = 2 * (penalty[..., 0] - value) + information_criterion(
+        criterion, measured["k"], measured["n"][:, None]
+    )
+    # A simulated likelihood's bias has one sign for all data sets, so it counts as shared.
+    bias = np.abs(measured["bias"])
+    own, shared = np.sqrt(np.maximum(se**2 - bias**2, 0)), np.hypot(penalty[..., 1], bias)
+    return Scores(deviance, 2 * own, 2 * shared, sound & (penalty[..., 4] > 0))

@@ -1,0 +1,122 @@
+"""Maximum likelihood for a batch of data sets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data
+from mfa_cli.inference.starts import population, starting_points
+from mfa_cli.models.model import Model
+from mfa_cli.numerics.newton import Ascent
+from mfa_cli.numerics.optimise import Maxima, best_of, maximise, maximise_noisy
+from mfa_cli.numerics.surface import quadratic_surface
+
+STATUS = np.array(["ok", "at_bound", "failed"])
+FAILED = 2
+RECHECKS = 4
+RECHECK_FACTOR = 10
+
+
+@dataclass(frozen=True)
+class Fits:
+    x: Array
+    """(D, k)."""
+    log_likelihood: Array
+    touched: Array
+    """(D, k): the parameters that each data set says anything about."""
+    status: Array
+    """Indices into STATUS."""
+    maxima: Maxima
+    """In the cube."""
+    noise: Array
+    """The standard error of a simulated log-likelihood; 0 for an exact one."""
+    bias: Array
+    """What the search's number of simulations cost it, against ten times as many: a bound on the bias left."""
+    roughness: Array
+    """The root mean square error of a single log-likelihood in the search."""
+
+    @property
+    def k(self) -> Array:
+        return self.touched.sum(axis=1)
+
+    @property
+    def error(self) -> Array:
+        """Noise and bias together: how far the log-likelihood may be from the exact one."""
+        return np.hypot(self.noise, self.bias)
+
+
+def fit(
+    model: Model,
+    data: Data,
+    rng: Rng,
+    thorough: bool = False,
+    also: Array | None = None,
+    tolerance: float = 1e-4,
+) -> Fits:
+    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the cube."""
+    objective, count = model.objective(data), len(data)
+    if not model.k:
+        none = np.zeros((count, 1, 0))
+        values = objective.values(none, np.arange(count))
+        maxima = best_of(Ascent(none, values, np.zeros((count, 1, 0, 0)), np.ones((count, 1), bool)))
+        maxima = replace(maxima, converged=np.ones(count, bool))
+    elif model.noisy:
+        maxima = maximise_noisy(objective, population(model, data, 10 + 5 * model.k, rng), rng)
+    else:
+        starts = starting_points(model, data, thorough, rng)
+        starts = starts if also is None else np.concatenate([starts, also], axis=1)
+        maxima = maximise(objective, starts, 1e-8 if thorough else tolerance, rng)
+    x, touched = model.space.region.from_cube(maxima.point), model.touched(data.trials())
+    at_bound = (on_face(maxima.point) & touched).any(axis=1)
+    status = np.where(maxima.converged, at_bound.astype(int), FAILED)
+    exact = np.zeros(count)
+    fits = Fits(x, maxima.value + data.constant(), touched, status, maxima, exact, exact, exact)
+    return _rechecked(model, data, fits, rng) if model.noisy else fits
+
+
+def on_face(points: Array) -> Array:
+    return np.minimum(points, 1 - points) < 1e-7
+
+
+def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
+    """Score the estimates with fresh draws, since the search favours the lucky ones."""
+
+    def scores(factor: int, times: int) -> Array:
+        fresh = (model.resampled(rng, factor) for _ in range(times))
+        return np.array([each.log_likelihood(fits.x[:, None], data)[:, 0] for each in fresh])
+
+    coarse, fine = scores(1, 4 * RECHECKS), scores(RECHECK_FACTOR, RECHECKS)
+    value, spread = fine.mean(axis=0), coarse.var(axis=0, ddof=1)
+    # The variance falls as 1/N or, in sparse tails, more slowly; the larger of the two estimates is kept.
+    noise = np.sqrt(np.maximum(fine.var(axis=0, ddof=1), spread / RECHECK_FACTOR) / RECHECKS)
+    bias = coarse.mean(axis=0) - value
+    return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(spread + bias**2))
+
+
+def standard_errors(model: Model, data: Data, fits: Fits, rng: Rng) -> Array:
+    """(D, k), from the observed information. NaN on a bound, and where the likelihood is flat."""
+    objective, region = model.objective(data), model.space.region
+    errors = np.full(fits.x.shape, np.nan)
+    for d in np.flatnonzero(fits.status != FAILED):
+        point = fits.maxima.point[d]
+        if not (inner := np.flatnonzero(~on_face(point) & fits.touched[d])).size:
+            continue
+        information = fits.maxima.curvature[d][np.ix_(inner, inner)]
+        if not model.noisy:
+
+            def near(moved: Array, d: int = d, point: Array = point, inner: Array = inner) -> Array:
+                points = np.tile(point, (len(moved), 1))
+                points[:, inner] = moved
+                return objective.values(points[None], np.array([d]))[0]
+
+            ridge = 100 + 1e-9 * information.diagonal()
+            axes = 0.03 * np.linalg.cholesky(np.linalg.inv(information + np.diag(ridge)))
+            information = quadratic_surface(near, point[inner], axes, 2, rng)[1]
+        size, basis = np.linalg.eigh(information)
+        slopes = (region.from_cube(point + 1e-8 * np.eye(model.k)[inner]) - fits.x[d]).T / 1e-8
+        loads = (slopes @ basis) ** 2
+        curved = size > 0.02 + 1e-7 * size.max()
+        known = loads[:, ~curved].sum(axis=1) < 1e-3 * loads.sum(axis=1)
+        errors[d] = np.where(known & fits.touched[d], np.sqrt(loads[:, curved] @ (1 / size[curved])), np.nan)
+    return errors

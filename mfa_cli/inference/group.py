@@ -1,0 +1,48 @@
+"""Random-effects model selection for a group (Stephan et al. 2009; Rigoux et al. 2014)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma, gammainc, gammaincinv, gammaln, xlogy
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.numerics.mixture import log_sum_exp
+from mfa_cli.numerics.quadrature import gauss_nodes
+
+
+@dataclass(frozen=True)
+class Group:
+    frequency: Array
+    frequency_sd: Array
+    protected_exceedance: Array
+    omnibus_risk: float
+    """The posterior probability that all models are equally frequent."""
+
+
+def random_effects(log_evidence: Array) -> Group:
+    """From (participants, models), by variational Bayes with one prior count per model."""
+    models = log_evidence.shape[1]
+    log_evidence = np.maximum(log_evidence - log_evidence.max(axis=1, keepdims=True), -1e4)
+    counts = np.ones(models)
+    for _ in range(100_000):
+        member = np.exp(log_evidence + digamma(counts))
+        member /= member.sum(axis=1, keepdims=True)
+        counts, before = 1 + member.sum(axis=0), counts
+        if np.abs(counts - before).max() < 1e-10 * counts.sum():
+            break
+    # At the fixed point the terms in the expected log frequencies cancel from the free energy.
+    free_energy = (member * log_evidence - xlogy(member, member)).sum()
+    free_energy += gammaln(counts).sum() - gammaln(counts.sum()) + gammaln(models)
+    null = (log_sum_exp(log_evidence) - np.log(models)).sum()
+    risk, frequency = float(np.exp(null - np.logaddexp(null, free_energy))), counts / counts.sum()
+    sd = np.sqrt(frequency * (1 - frequency) / (counts.sum() + 1))
+    return Group(frequency, sd, (1 - risk) * exceedance(counts) + risk / models, risk)
+
+
+def exceedance(counts: Array) -> Array:
+    """P(each share of a Dirichlet is the largest), as an integral over the quantiles of its gamma variable."""
+    quantiles, weights = gauss_nodes(np.sin(np.linspace(0, np.pi / 2, 41)) ** 2, 10)
+    below = gammainc(counts[:, None, None], gammaincinv(counts[:, None], quantiles))
+    below[np.arange(len(counts)), np.arange(len(counts))] = 1
+    chances = below.prod(axis=0) @ weights
+    return chances / chances.sum()
