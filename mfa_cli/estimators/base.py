@@ -1,0 +1,84 @@
+"""What an estimator is: options that can check themselves, size themselves up, and run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from mfa_cli.core.data.base import Observed
+from mfa_cli.core.options import Name, Names, Options
+from mfa_cli.core.output import Section
+from mfa_cli.core.task import Runner
+from mfa_cli.models.model import Model
+
+Precision = Annotated[float, Field(ge=1e-4, le=10)]
+Datasets = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What one analysis works on."""
+
+    name: str
+    models: tuple[Model, ...]
+    observed: Observed | None
+    parents: Mapping[str, str]
+    """Which model each one `extends`."""
+
+    @property
+    def names(self) -> list[str]:
+        return [model.name for model in self.models]
+
+    def model(self, name: str) -> Model:
+        return self.models[self.names.index(name)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An analysis that has passed its checks."""
+
+    size: str
+    seconds: float
+    """On one core, roughly."""
+    memory: float = 0
+    """Bytes beyond what a process needs anyway."""
+    warnings: Sequence[str] = ()
+
+
+class Analysis(Options):
+    estimator: str
+    title: Name | None = None
+    models: Names = []
+    """All of them, unless given."""
+
+    value: ClassVar[str] = ""
+    """The column of the main table that a row under `tables:` takes by default."""
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """Of the further tables and figures that it may write."""
+
+    def attributes(self) -> list[str]:
+        """Columns of the data file that it needs for each participant."""
+        return []
+
+    def axes(self, setup: Setup) -> dict[str, list[str]]:
+        """The columns that tell the rows of the main table apart, with their values."""
+        return {"model": setup.names}
+
+    def plan(self, setup: Setup) -> Plan:
+        """Check everything that can be checked without the work. Raises InputError, with relative keys."""
+        raise NotImplementedError
+
+    def run(self, setup: Setup, runner: Runner) -> Section:
+        raise NotImplementedError
+
+
+def listed(words: Sequence[str], most: int = 8) -> str:
+    """a, b and c."""
+    if len(words) > most:
+        return f"{', '.join(words[:most])} and {len(words) - most:,} more"
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"

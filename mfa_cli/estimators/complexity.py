@@ -1,0 +1,84 @@
+"""What `nml` and `fia` share: the designs that they are asked about, and their table."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from mfa_cli.core.design import Design
+from mfa_cli.core.design_options import MAX_TRIALS
+from mfa_cli.core.errors import refuse
+from mfa_cli.core.options import one_or_more
+from mfa_cli.core.output import Row, Section, Table
+from mfa_cli.estimators import describe, needs
+from mfa_cli.estimators.base import Setup
+from mfa_cli.estimators.observed import Pooling, designs_of
+from mfa_cli.models.model import Model
+from mfa_cli.numerics.importance import Estimate
+
+Sweep = Annotated[list[Annotated[int, Field(ge=1, le=MAX_TRIALS)]], one_or_more(int)]
+
+
+class ComplexityOptions(Pooling):
+    trials: Sweep = []
+    """Numbers of trials per cell and tree, in place of the design's. Unequal trees keep their proportions."""
+
+    value = "complexity"
+
+    def designs(self, setup: Setup, model: Model) -> list[Design]:
+        if self.pool is not None and self.trials:
+            raise refuse("`pool` and `trials` both set the number of trials", "Keep one.")
+        if self.pool is not None:
+            return list(dict.fromkeys(designs_of(self.participants(setup))))
+        return [model.design.scaled(trials) for trials in self.trials] or [model.design]
+
+    def cases(self, setup: Setup) -> list[tuple[Model, Design]]:
+        """Raises InputError unless each model can be simulated and fitted."""
+        needs.likelihood(setup.models)
+        cases = [(model, design) for model in setup.models for design in self.designs(setup, model)]
+        for model, design in cases:
+            needs.simulator([model], [design] if design.trials else [])
+        return cases
+
+    def axes(self, setup: Setup) -> dict[str, list[str]]:
+        totals = {model.name: [str(d.total) for d in self.designs(setup, model)] for model in setup.models}
+        varied = max(map(len, totals.values())) > 1
+        return {"model": setup.names} | (
+            {"trials": sorted({n for each in totals.values() for n in each})} if varied else {}
+        )
+
+    def section(
+        self, setup: Setup, title: str, estimates: Sequence[Estimate], extras: Sequence[Row], note: str
+    ) -> Section:
+        cases, title = self.cases(setup), self.title or title
+        rows: list[dict[str, Any]] = [
+            {"model": model.name, "trials": design.total, "per_cell": describe.per_cell(design), "k": model.k}
+            | {
+                "complexity": each.value if each.converged else None,
+                "se": each.se if each.converged else None,
+            }
+            | extra
+            | {"ess": round(each.ess) if each.se and np.isfinite(each.ess) else None}
+            for (model, design), each, extra in zip(cases, estimates, extras)
+        ]
+        notes = (note, *(f"{model.label}: {describe.ranges(model)}." for model in setup.models))
+        se = np.array([each.se for each in estimates])
+        tolerance = {
+            "complexity": 2e-4 + 5 * se,
+            "se": 2e-4 + se,
+            "ess": inf,
+            "fits": np.where(se > 0, inf, 0),
+            "stable_from": inf,
+        }
+        section = Section(
+            setup.name, title, [Table.from_rows(setup.name, title, rows, notes=notes, tolerance=tolerance)]
+        )
+        section.failures = [
+            f"the complexity of '{model.name}' at {design.total:,} trials did not converge (it stood at {each.value:.2f}, "
+            f"standard error {each.se:.2g}) and is left empty. Ask for a coarser `precision` or narrow the ranges."
+            for (model, design), each in zip(cases, estimates)
+            if not each.converged
+        ]
+        return section

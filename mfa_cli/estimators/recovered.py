@@ -1,0 +1,142 @@
+"""Of a recovery study: every fit, true beside recovered parameters, and summaries of the simulated data."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table
+from mfa_cli.core.task import Result, joined
+from mfa_cli.estimators.base import Setup
+from mfa_cli.estimators.confusion import Run
+from mfa_cli.estimators.generating import summary_rows
+from mfa_cli.inference.fit import FAILED, STATUS
+
+MOST_PANELS = 24
+MOST_POINTS = 1000
+
+
+def add_recovered(section: Section, setup: Setup, runs: Sequence[Run]) -> None:
+    name, last = setup.name, [run for run in runs if run.trials == runs[-1].trials]
+    fits, criteria = joined(_fits(setup, run) for run in runs), list(runs[0].scores)
+    loose: dict[str, Any] = {"log_likelihood": 0.02, "status": inf, "true": 1e-3}
+    loose |= {c: np.concatenate([0.04 + 6 * run.scores[c].se.ravel() for run in runs]) for c in criteria}
+    spans = [
+        np.tile(run.generator.space.high - run.generator.space.low, len(run.result["n"])) for run in runs
+    ]
+    loose["recovered"] = 0.05 * np.concatenate(spans)
+    accuracy = [row for run in runs for row in _accuracy(setup, run)]
+    stats = [
+        {"trials": run.trials, "simulated": run.generator.name} | row
+        for run in runs
+        for row in summary_rows(run.result)
+    ]
+    section.tables += [
+        Table(f"{name}_fits", "Every fit", fits, role="detail", tolerance=loose),
+        Table(
+            f"{name}_parameters",
+            "True and recovered parameters",
+            joined(_parameters(setup, run) for run in runs),
+            role="detail",
+            tolerance=loose,
+        ),
+        _with_errors(
+            f"{name}_stats", "Summaries of the simulated data", stats, {"mean": "se", "se": "se", "sd": "se"}
+        ),
+    ]
+    if not accuracy:
+        return
+    errors = {f"{key}{end}": f"{key}_se" for key in ("bias", "rmse", "correlation") for end in ("", "_se")}
+    shown = [row for row in accuracy if row["trials"] == last[0].trials]
+    section.tables += [
+        _with_errors(f"{name}_accuracy", "Parameter recovery", accuracy, errors),
+        Table.from_rows(
+            f"{name}_accuracy",
+            f"Parameter recovery at {last[0].trials:g} trials",
+            shown,
+            role="view",
+            hidden=("trials",),
+        ),
+    ]
+    panels = [
+        Panel(
+            f"{run.generator.label}: {parameter}",
+            "True",
+            "Recovered",
+            [Rule("diagonal"), Series(true[:MOST_POINTS], found[:MOST_POINTS])],
+        )
+        for run in last
+        for parameter, true, found in _pairs(setup, run)
+    ]
+    caption = (
+        f"Recovered against true parameters, each model fitted to its own data, at {last[0].trials:g} trials."
+    )
+    section.figures.append(
+        Figure(f"{name}_estimates", caption, panels[:MOST_PANELS], 3 if len(panels) < 10 else 4)
+    )
+
+
+def _with_errors(name: str, title: str, rows: list[Row], errors: dict[str, str]) -> Table:
+    tolerance = {key: np.nan_to_num([row[se] for row in rows], nan=1e-3) for key, se in errors.items()}
+    return Table.from_rows(name, title, rows, role="data", tolerance=tolerance)
+
+
+def _head(run: Run, each: int) -> Result:
+    datasets = np.arange(1, len(run.result["n"]) + 1).repeat(each)
+    head = {
+        "trials": np.full(len(datasets), run.trials),
+        "simulated": np.full(len(datasets), run.generator.name, object),
+    }
+    return head | {"dataset": datasets}
+
+
+def _fits(setup: Setup, run: Run) -> Result:
+    columns = {"fitted": np.tile(np.array(setup.names, object), len(run.result["n"]))}
+    columns |= {"log_likelihood": run.result["log_likelihood"].ravel(), "k": run.result["k"].ravel()}
+    columns |= {
+        name: np.where(scores.sound, scores.value, np.nan).ravel() for name, scores in run.scores.items()
+    }
+    return (
+        _head(run, len(setup.models))
+        | columns
+        | {"status": STATUS.astype(object)[run.result["status"].ravel()]}
+    )
+
+
+def _recovered(setup: Setup, run: Run) -> Array:
+    own = setup.names.index(run.generator.name)
+    return np.where(run.result["status"][:, [own]] == FAILED, np.nan, run.result[f"x{own}"])
+
+
+def _parameters(setup: Setup, run: Run) -> Result:
+    names = np.tile(np.array(run.generator.space.names, object), len(run.result["n"]))
+    values = {"true": run.result["true"].ravel(), "recovered": _recovered(setup, run).ravel()}
+    return _head(run, run.generator.k) | {"parameter": names} | values
+
+
+def _pairs(setup: Setup, run: Run) -> Iterator[tuple[str, Array, Array]]:
+    for parameter, true, found in zip(
+        run.generator.space.names, run.result["true"].T, _recovered(setup, run).T
+    ):
+        if (kept := np.isfinite(found)).sum() > 3:
+            yield parameter, true[kept], found[kept]
+
+
+def _accuracy(setup: Setup, run: Run) -> Iterator[Row]:
+    """Standard errors come from each data set's influence, so they assume no normality."""
+    for parameter, true, found in _pairs(setup, run):
+        error, root = found - true, (len(true) - 1) ** 0.5
+        rmse = np.sqrt((error**2).mean())
+        with np.errstate(invalid="ignore", divide="ignore"):
+            a, b = (
+                (values - values.mean()) / (values.std() if np.ptp(values) else np.nan)
+                for values in (true, found)
+            )
+            r, rmse_se = (a * b).mean(), (error**2).std() / (2 * rmse * root)
+        yield {
+            "trials": run.trials, "model": run.generator.name, "parameter": parameter,
+            "bias": error.mean(), "bias_se": error.std() / root, "rmse": rmse, "rmse_se": rmse_se,
+            "correlation": r, "correlation_se": (a * b - r * (a**2 + b**2) / 2).std() / root,
+        }  # fmt: skip
