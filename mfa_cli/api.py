@@ -1,0 +1,23 @@
+"""The Python interface, which the command line uses too, and the base classes of users' models.
+
+study = load("study.yaml")
+tables = run(study).tables
+"""
+
+from mfa_cli.core.errors import InputError, RunError
+from mfa_cli.core.output import Table
+from mfa_cli.models.contract import Family as DvModel
+from mfa_cli.models.contract import Parameter
+from mfa_cli.models.diffusion.models import DiffusionModel
+from mfa_cli.models.kinds.counts import CountModel
+from mfa_cli.models.kinds.learning import LearningModel
+from mfa_cli.models.kinds.response_times import ResponseTimeModel
+from mfa_cli.run.check import drift
+from mfa_cli.run.execute import Results, run
+from mfa_cli.spec.load import load
+from mfa_cli.spec.study import Study
+
+__all__ = [
+    "CountModel", "DiffusionModel", "DvModel", "InputError", "LearningModel", "Parameter", "ResponseTimeModel", "Results",
+    "RunError", "Study", "Table", "drift", "load", "run",
+]  # fmt: skip

@@ -1,0 +1,83 @@
+"""Running a study."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.progress import Progress
+
+from mfa_cli.core.errors import nearest, refuse
+from mfa_cli.core.output import Section, Table
+from mfa_cli.run.files import result_files
+from mfa_cli.run.folder import check_folder, publish
+from mfa_cli.run.runner import TaskRunner
+from mfa_cli.run.saved import SavedWork
+from mfa_cli.run.workers import Workers
+from mfa_cli.spec.study import Study
+
+
+@dataclass(frozen=True)
+class Results:
+    sections: Sequence[Section]
+    computed: int
+    """Tasks."""
+    reused: int
+    """Tasks that were taken from saved work."""
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """By the stem of their CSV file."""
+        return {
+            table.name: table for section in self.sections for table in section.tables if table.role != "view"
+        }
+
+
+def selected(study: Study, only: Sequence[str]) -> list[str]:
+    """The analyses that `only` asks for. A name under `tables:` stands for the analyses behind it."""
+    for name in only:
+        if name not in study.analyses and name not in study.tables:
+            raise refuse(
+                f"{study.path} has no analysis '{name}'", nearest(name, [*study.analyses, *study.tables])
+            )
+    wanted = {
+        *only,
+        *(row.analysis for name in only if name in study.tables for row in study.tables[name].rows),
+    }
+    return [name for name in study.analyses if name in wanted or not only]
+
+
+def run(
+    study: Study,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    only: Sequence[str] = (),
+    force: bool = False,
+    scheduler: str | None = None,
+    report: bool = True,
+    progress: Progress | None = None,
+    on_section: Callable[[Section], None] = lambda section: None,
+) -> Results:
+    """Compute the study's tables. With `out`, write them there and keep saved work there; else write nothing.
+
+    Raises InputError before any work, and RunError where a computation or a write fails.
+    """
+    names, folder = selected(study, only), Path(out) if out is not None else None
+    if folder:
+        check_folder(folder, names)
+    sections: dict[str, Section] = {}
+    with Workers(jobs, scheduler, sum(study.analyses[name].plan.seconds for name in names)) as workers:
+        runner = TaskRunner(study.seed, workers, SavedWork(folder, not force) if folder else None, progress)
+        for name in names:
+            planned = study.analyses[name]
+            sections[name] = section = planned.options.run(planned.setup, runner)
+            section.warnings[:0] = planned.plan.warnings
+            on_section(section)
+    options = {name: planned.options for name, planned in study.analyses.items()}
+    for name, table in study.tables.items():
+        if all(row.analysis in sections for row in table.rows):
+            sections[name] = table.assemble(name, options, sections)
+            on_section(sections[name])
+    if folder:
+        publish(folder, study, *result_files(study, list(sections.values()), report), partial=bool(only))
+    return Results(list(sections.values()), runner.computed, runner.reused)

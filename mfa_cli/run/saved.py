@@ -1,0 +1,70 @@
+"""Finished tasks on disk: one .npz file each, named by what determines its contents."""
+
+import io
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from mfa_cli.core.digest import digest
+from mfa_cli.core.errors import RunError
+from mfa_cli.core.task import Result
+from mfa_cli.run.versions import package_versions, source_digest
+
+FOLDER = ".saved"
+BYTES_PER_SECOND = 1e7
+"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to keep."""
+
+
+def cannot_write(path: Path, error: OSError) -> RunError:
+    return RunError(
+        f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. Free some space or choose another --out, and run again."
+    )
+
+
+def work_folder(out: Path) -> Path:
+    folder = out / FOLDER
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := folder / ".gitignore").exists() or not ignore.stat().st_size:
+            ignore.write_text("*\n")
+    except OSError as error:
+        raise cannot_write(out, error) from None
+    return folder
+
+
+class SavedWork:
+    def __init__(self, out: Path, reuse: bool) -> None:
+        self.folder, self.reuse = work_folder(out), reuse
+        self.code = digest(source_digest(), package_versions())
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{digest(self.code, key)[:40]}.npz"
+
+    def has(self, key: str) -> bool:
+        return self.reuse and self._path(key).exists()
+
+    def load(self, key: str) -> Result | None:
+        """None for a file that is damaged in any way. The archive's checksums and the stored key and names tell."""
+        try:
+            with self._path(key).open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+                result = dict(archive)
+            return result if result.pop("__key__") == digest(key, result) else None
+        except Exception:  # zipfile and NumPy raise errors of many kinds on damage
+            return None
+
+    def save(self, key: str, result: Result, seconds: float) -> None:
+        if sum(array.nbytes for array in result.values()) > max(1e6, seconds * BYTES_PER_SECOND):
+            return
+        np.savez(content := io.BytesIO(), __key__=digest(key, result), **result)  # type: ignore[arg-type]
+        name = None
+        try:
+            handle, name = tempfile.mkstemp(".part", dir=self.folder)
+            with os.fdopen(handle, "wb") as stream:
+                stream.write(content.getbuffer())
+            Path(name).replace(self._path(key))
+        except OSError as error:
+            if name:
+                Path(name).unlink(missing_ok=True)
+            raise cannot_write(self.folder, error) from None

@@ -1,0 +1,55 @@
+"""The spec with inheritance and every default spelled out."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+from mfa_cli.core.design_options import DesignOptions
+from mfa_cli.core.options import Options
+from mfa_cli.data.options import DataOptions
+from mfa_cli.models.model import Model
+from mfa_cli.models.settings import ParameterOptions
+from mfa_cli.spec.models import Declared
+
+
+def resolved_spec(
+    title: str,
+    seed: int,
+    data: DataOptions | None,
+    design: DesignOptions,
+    declared: Mapping[str, Declared],
+    models: Mapping[str, Model],
+    analyses: Mapping[str, Options],
+    tables: Mapping[str, Options],
+) -> dict[str, Any]:
+    blocks = {
+        "data": data and data.model_dump(exclude_defaults=True),
+        "design": _dump(design),
+        "models": {name: _model(declared[name], model) for name, model in models.items()},
+        "analyses": {name: _dump(options) for name, options in analyses.items()},
+        "tables": {name: _dump(options) for name, options in tables.items()},
+    }
+    return {"title": title, "seed": seed} | {key: block for key, block in blocks.items() if block}
+
+
+def _dump(options: Options) -> dict[str, Any]:
+    return {
+        k: v
+        for k, v in options.model_dump(exclude_none=True, by_alias=True).items()
+        if v not in ([], {}, None)
+    }
+
+
+def _model(declared: Declared, model: Model) -> dict[str, Any]:
+    # A value of infinity switches a parameter off, which is what leaving it out does.
+    parameters = {
+        name: _parameter(setting) for name, setting in model.space.settings.items() if setting.value != inf
+    }
+    return _dump(declared.options.model_copy(update={"parameters": {}})) | {"parameters": parameters}
+
+
+def _parameter(setting: ParameterOptions) -> Any:
+    dumped = _dump(setting)
+    if setting.value is not None:
+        dumped = {key: value for key, value in dumped.items() if key in ("value", "by", "levels")}
+    return setting.value if list(dumped) == ["value"] else dumped

@@ -1,0 +1,39 @@
+"""A spec that has passed every check, with its data read and its models bound."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mfa_cli.core.data.base import Observed
+from mfa_cli.estimators.assembled import TableOptions
+from mfa_cli.estimators.base import Analysis, Plan, Setup
+from mfa_cli.models.model import Model
+
+
+@dataclass(frozen=True)
+class Planned:
+    options: Analysis
+    setup: Setup
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    title: str
+    seed: int
+    models: Mapping[str, Model]
+    observed: Observed | None
+    analyses: Mapping[str, Planned]
+    tables: Mapping[str, TableOptions]
+    inputs: tuple[Path, ...]
+    """Every file that the spec reads, and itself."""
+    resolved: Mapping[str, Any]
+    """The spec with `extends` and all defaults spelled out. It is a valid spec."""
+    digests: Mapping[str, str]
+    """The SHA-256 of each data and model file."""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
