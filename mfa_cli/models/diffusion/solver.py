@@ -86,8 +86,8 @@ def decisions(p: Values, drift: Drift | None, trials: int, rng: Rng) -> tuple[Ar
     first = np.zeros(1, int)
     ((grid, _, posed, tables),) = _tables(flat, drift, _problems(flat), first, np.full(1, EXHAUSTED))
     nodes, scale = tables.shape[1], posed[B, 0] ** 2
-    # Over the position on the grid, the envelope is constant between nodes. Near a peak the density rises
-    # above both nodes by an eighth of its second difference, far less than the margin.
+    # Over the position on the grid, the envelope is constant between nodes. At a peak the log density rises
+    # above both nodes by an eighth of its second difference, which the choice of grid keeps below 0.04.
     heights = np.exp(tables[..., 0]) * grid.steps[:nodes]
     envelope = heights.copy()
     np.maximum(heights[:, 1:], heights[:, :-1], out=envelope[:, 1:])
@@ -162,7 +162,8 @@ def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[A
     if drift is None:
         tables = np.empty((2, nodes, count))
         series.tabulate(problems, p["muc"], grid.times, rule, tables)
-        return tables, np.zeros((len(TOLERANCE), count))
+        # The series is exact, but a narrow peak needs more nodes to be integrated and sampled.
+        return tables, TOLERANCE * (6 * grid.h * np.abs(p["muc"]) * problems[B])
     t = grid.times[: nodes + 2, None] * problems[B] ** 2
     drifts = np.empty_like(t)
     drifts[:] = drift(p, t)
@@ -171,7 +172,7 @@ def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[A
         cause = f"the drift is {drifts[node, column]} at t = {t[node, column]:.3g} s"
         raise bad_output(cause, {name: value[column] for name, value in p.items()})
     if spread and np.count_nonzero(problems[HALF] * problems[SD_DRIFT]):
-        return _start_by_start(problems, drifts, grid, rule)
+        return _start_by_start(problems, drifts, grid, start_rule(2 * rule.shape[1]))
     return _varying(problems, drifts, grid, rule)
 
 

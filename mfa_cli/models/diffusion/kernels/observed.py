@@ -75,6 +75,10 @@ def _convolve(
     for t in (high, minimum(maximum(centre, maximum(low, 1e-6 * high)), high)):
         best = maximum(read(table, view, root_of(t)) - 0.5 * precision * (t - centre) * (t - centre), best)
     low, high = _support(raw, times, view[3], 2, upper, centre, low, high, best, precision)
+    # Far into the leading edge the integrand rises as exp(-depth / t), by more than its nodes can show.
+    depth = view[0]
+    steep = (depth > 100.0 * high) * (depth > 2.0 * precision * (high - centre) * high * high)
+    low = where(steep, maximum(high / (1.0 + 2.5 * DEPTH * high / depth), low), low)
     begin, span = root_of(low), root_of(high) - root_of(low)
     # Rule r has 8 (r + 1) points: enough for the weight, and more for every so many nodes of the table.
     crossed = log(1.0 + span / (1.0 + begin)) * view[4]

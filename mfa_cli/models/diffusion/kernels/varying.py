@@ -51,13 +51,14 @@ def _roughness(drift: Array, steps: Array, needed: Lanes) -> Lanes:
 
 
 @routine
-def _haste(path: Array, times: Array, steps: Array) -> Lanes:
+def _haste(path: Array, centre: Lanes, times: Array, steps: Array) -> Lanes:
     """The largest fall of the Volterra kernel's log over a step, while the mean path closes in on a bound."""
     worst = spread(0.0)
     for node in range(len(path)):
-        m = absolute(load(path, node))
+        m = load(path, node)
+        covered = where(m > 0.0, m / (1.0 - centre), m / (-1.0 - centre))
         fall = m * m * (0.5 * steps[node] / times[node] ** 2)
-        worst = maximum(where((m > 0.5) * (m < 1.0), fall, 0.0), worst)
+        worst = maximum(where((covered > 0.5) * (covered < 1.0), fall, 0.0), worst)
     return worst
 
 
@@ -81,7 +82,7 @@ def tabulate(
     )
     for first in range(0, drifts.shape[1], WIDTH):
         b, needed = load(problems, (B, first)), load(problems, (NODES, first))
-        sd = load(problems, (SD_DRIFT, first)) * b
+        centre, sd = load(problems, (CENTRE, first)), load(problems, (SD_DRIFT, first)) * b
         for node in range(nodes):
             store(drift, node, load(drifts, (node, first)) * b)
         _integrate(drift, steps, path)
@@ -91,7 +92,7 @@ def tabulate(
         _integrate(growth, steps, grown)
         gap, varies = spread(0.0), largest(sd) > 0
         for side in range(2):
-            distance = 2.0 * side - 1.0 - load(problems, (CENTRE, first))
+            distance = 2.0 * side - 1.0 - centre
             for node in range(nodes - 2):
                 value, t = load(late, (side, node)) + load(grown, node), spread(times[node])
                 if node < switch:
@@ -104,4 +105,4 @@ def tabulate(
                 store(out, (side, node, first), value)
         store(errors, (0, first), gap)
         store(errors, (1, first), _roughness(drift, steps, needed))
-        store(errors, (2, first), _haste(path[:switch], times, steps))
+        store(errors, (2, first), _haste(path[:switch], centre, times, steps))

@@ -1,0 +1,93 @@
+"""Slow, obvious versions of what the diffusion solver computes, and shorthand for calling it."""
+
+import numpy as np
+from scipy.integrate import solve_ivp
+from scipy.special import logsumexp
+from scipy.stats import beta, norm
+
+from mfa_cli.core.design import Design
+from mfa_cli.models.diffusion.models import DiffusionModel, Ratcliff
+
+
+class Steady(DiffusionModel):
+    """A constant drift that goes through the solver for time-varying ones."""
+
+    parameters = Ratcliff.parameters
+
+    def drift(self, p, t):
+        return p["muc"]
+
+
+def values(model, **given):
+    defaults = model.defaults(Design())
+    return {name: getattr(parameter, "value", None) for name, parameter in defaults.items()} | given
+
+
+def both(method, p, times):
+    """`log_density` or `cdf` as (2, n): the lower and the upper response."""
+    rt, upper = np.tile(times, 2)[None, None], np.repeat([False, True], len(times))[None, None]
+    return method({name: np.full((1, 1, 1), v, float) for name, v in p.items()}, rt, upper).reshape(2, -1)
+
+
+def series(t, muc, b, start=0.0):
+    """The log density (2, ...) of a constant drift, from 41 images or 40 sines (Navarro & Fuss 2009)."""
+    t, muc, start = np.broadcast_arrays(t, muc, start)
+    u, k = (t / (2 * b) ** 2)[..., None], np.arange(-20, 21)
+    found = []
+    for sign in (-1, 1):
+        w = ((b - sign * start) / (2 * b))[..., None]
+        images, _ = logsumexp(
+            -((w + 2 * k) ** 2) / (2 * u), -1, (w + 2 * k) / np.sqrt(2 * np.pi * u**3), return_sign=True
+        )
+        j = np.arange(1, 41)
+        sines, _ = logsumexp(
+            -((j * np.pi) ** 2) * u / 2, -1, np.pi * j * np.sin(j * np.pi * w), return_sign=True
+        )
+        plain = np.where(u[..., 0] < 0.5, images, sines) - 2 * np.log(2 * b)
+        found.append(plain + muc * (sign * b - start) - muc**2 * t / 2)
+    return np.array(found)
+
+
+def gauss(low, high, panels):
+    """Nodes and log weights of a composite rule whose panels shrink towards both ends."""
+    edges = low + (high - low) * np.sin(np.linspace(0, np.pi / 2, panels + 1)) ** 2
+    x, weights = np.polynomial.legendre.leggauss(8)
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (1 + x)).ravel(), np.log(half * weights).ravel()
+
+
+def forward_equation(model, p, times, size=72):
+    """The log density (2, n) of the decision time, by Chebyshev collocation and SciPy's Radau steps.
+
+    The density is scaled up at about the rate at which it drains, and the log of that scale is integrated too.
+    """
+    b, k = p["b"], np.arange(size + 1)
+    x, signs = -b * np.cos(np.pi * k / size), (-1.0) ** k * np.where(k % size, 1, 2)
+    slope = np.outer(signs, 1 / signs) / (x[:, None] - x + np.eye(size + 1))
+    slope -= np.diag(slope.sum(axis=1))
+    spread, inner = (slope @ slope)[1:-1, 1:-1] / 2, x[1:-1]
+    flux = np.array([slope[0, 1:-1], -slope[-1, 1:-1]]) / 2
+    if np.isfinite(p["alpha"]):
+        begin, density = 1e-12, beta.pdf(inner, p["alpha"], p["alpha"], -b, 2 * b)
+    else:
+        # So early, no path has met a bound, and the density is normal.
+        begin = 0.01 * b**2
+        nodes, log_weights = gauss(0, np.sqrt(begin), 8)
+        moved = np.sum(np.exp(log_weights) * 2 * nodes * model.drift(p, nodes**2))
+        density = norm.pdf(inner, p["bias"] * b + moved, np.sqrt(begin))
+
+    def matrix(t, y):
+        whole = np.zeros((size, size))
+        loss = (flux @ y[:-1]).sum() / (np.gradient(x)[1:-1] @ y[:-1])
+        whole[:-1, :-1] = spread - model.drift(p, np.array(t)) * slope[1:-1, 1:-1] + loss * np.eye(size - 1)
+        return whole, loss
+
+    def rate(t, y):
+        whole, loss = matrix(t, y)
+        return np.append((whole @ y)[:-1], -loss)
+
+    solved = solve_ivp(
+        rate, (begin, times[-1]), np.append(density, 0), "Radau", times, jac=lambda t, y: matrix(t, y)[0],
+        rtol=1e-7, atol=1e-11,
+    )  # fmt: skip
+    return np.log(flux @ solved.y[:-1]) + solved.y[-1]
