@@ -7,9 +7,12 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from mfa_cli.core.data.base import Observed
+from mfa_cli.core.errors import nearest, refuse
 from mfa_cli.core.options import Name, Names, Options
 from mfa_cli.core.output import Section
 from mfa_cli.core.task import Runner
+from mfa_cli.models.bind import with_priors
+from mfa_cli.models.distributions import PriorOptions
 from mfa_cli.models.model import Model
 
 Precision = Annotated[float, Field(ge=1e-4, le=10)]
@@ -51,6 +54,8 @@ class Analysis(Options):
     title: Name | None = None
     models: Names = []
     """All of them, unless given."""
+    priors: dict[str, PriorOptions] = {}
+    """By parameter: priors for this analysis alone, in each of its models that has the parameter free."""
 
     value: ClassVar[str] = ""
     """The column of the main table that a row under `tables:` takes by default."""
@@ -60,6 +65,18 @@ class Analysis(Options):
     def attributes(self) -> list[str]:
         """Columns of the data file that it needs for each participant."""
         return []
+
+    def adapted(self, models: Sequence[Model]) -> tuple[Model, ...]:
+        """The models under this analysis's own priors. Raises InputError."""
+        free = {each.base for model in models for each in model.space.free}
+        for name in set(self.priors) - free:
+            raise refuse(
+                f"no model of this analysis has a free parameter '{name}'",
+                nearest(name, free),
+                "priors",
+                name,
+            )
+        return tuple(with_priors(model, self.priors) for model in models)
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
         """The columns that tell the rows of the main table apart, with their values."""

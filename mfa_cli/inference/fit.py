@@ -1,12 +1,13 @@
 """Maximum likelihood for a batch of data sets."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data
-from mfa_cli.inference.starts import population, starting_points
+from mfa_cli.inference.starts import population, shared_values, starting_points
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.newton import Ascent
 from mfa_cli.numerics.optimise import Maxima, best_of, maximise, maximise_noisy
@@ -66,7 +67,8 @@ def fit(
     else:
         starts = starting_points(model, data, thorough, rng)
         starts = starts if also is None else np.concatenate([starts, also], axis=1)
-        maxima = maximise(objective, starts, 1e-8 if thorough else tolerance, rng)
+        table = partial(shared_values, model, data) if model.family.tabulated else None
+        maxima = maximise(objective, starts, 1e-8 if thorough else tolerance, rng, table)
     x, touched = model.space.region.from_cube(maxima.point), model.touched(data.trials())
     at_bound = (on_face(maxima.point) & touched).any(axis=1)
     status = np.where(maxima.converged, at_bound.astype(int), FAILED)

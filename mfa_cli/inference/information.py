@@ -1,6 +1,7 @@
 """Fisher information: identification, and the Fisher information approximation (Rissanen 1996)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import log, pi
 
 import numpy as np
@@ -12,6 +13,7 @@ from mfa_cli.models.model import Model
 from mfa_cli.models.region import Region
 from mfa_cli.numerics.importance import Estimate, log_integral
 from mfa_cli.numerics.mixture import Mixture
+from mfa_cli.numerics.newton import STEP
 
 MOST_DRAWS = 5_000_000
 
@@ -23,6 +25,9 @@ def information(model: Model, design: Design, region: Region, points: Array, rng
         # Where the expectation is simulated, fresh draws for each batch let its error average out.
         own = model.resampled(rng) if model.family.simulates_dvs else model
         objective = model.objective(own.expected(region.from_cube(points[start:stop]), design), region)
+        objective = replace(
+            objective, step=STEP
+        )  # a density near 0 may be a difference that has lost its digits
         parts.append(objective.derivatives(points[start:stop], np.arange(stop - start), of_density=True)[2])
     return np.concatenate(parts)
 

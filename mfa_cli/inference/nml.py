@@ -56,7 +56,7 @@ def expected_fits(model: Model, design: Design, method: str, precision: float) -
 
 def _first_order(design: Design) -> int:
     """The integrand's features are about as wide as a rate's standard error."""
-    return ceil(8 + 2.5 * np.max(design.trials) ** 0.5)
+    return 2 * ceil(4 + 1.25 * np.max(design.trials) ** 0.5)
 
 
 def nml(
@@ -118,12 +118,12 @@ class _Job:
         dimensions, values, fits = Counts.dimensions(self.design), [], 0
         order = _first_order(self.design)
         while len(values) < 2 or (
-            abs(values[-1] - values[-2]) > self.precision and order**dimensions < MOST_FITS
+            abs(values[-1] - values[-2]) > min(self.precision, 1e-3) and order**dimensions < MOST_FITS
         ):
             spans = chunks(order**dimensions, self._batch(2500))
             weights = joined(self._run(_nodes, spans, order, self.evolution, stage=order))["log_weight"]
             values.append(float(log_sum_exp(weights)))
-            order, fits = ceil(order * 1.5), fits + len(weights)
+            order, fits = 2 * ceil(order * 0.75), fits + len(weights)
         error = abs(values[-1] - values[-2])
         return Estimate(values[-1], error, draws=fits, converged=error <= self.precision)
 
@@ -177,7 +177,7 @@ def _nodes(
     model: Model, design: Design, span: tuple[int, int], order: int, evolution: bool, rng: Rng
 ) -> Result:
     # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width between.
-    angles, weights = gauss_nodes(np.array([0, np.pi / 2]), order)
+    angles, weights = gauss_nodes(np.linspace(0, np.pi / 2, 3), order // 2)
     index = np.stack(np.unravel_index(np.arange(*span), (order,) * Counts.dimensions(design)), axis=1)
     data, log_volume = Counts.from_cube(design, np.sin(angles[index]) ** 2)
     return _best_fits(

@@ -24,7 +24,7 @@ def population(model: Model, data: Data, size: int, rng: Rng) -> Array:
     return points
 
 
-def _values(model: Model, data: Data, points: Array) -> Array:
+def shared_values(model: Model, data: Data, points: Array) -> Array:
     """The log-likelihood (D, V) at points (V, k) that all data sets share."""
     objective, count = model.objective(data), len(data)
     if model.family.tabulated:
@@ -40,7 +40,7 @@ def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
     uniform[::2] = np.sin(np.pi / 2 * uniform[::2]) ** 2
     nearest = ((uniform[:, None] - uniform[:regions]) ** 2).sum(axis=2).argmin(axis=1)
     points = model.space.region.spread(uniform[np.argsort(nearest, kind="stable")])
-    values, ends = _values(model, data, points), np.cumsum(np.bincount(nearest))
+    values, ends = shared_values(model, data, points), np.cumsum(np.bincount(nearest))
     best = [start + values[:, start:end].argmax(axis=1) for start, end in zip([0, *ends], ends)]
     return points[np.stack(best, axis=1)]
 

@@ -10,6 +10,7 @@ import numpy as np
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, RunError, nearest, refuse
 from mfa_cli.models.contract import Family, Parameter
+from mfa_cli.models.distributions import PriorOptions
 from mfa_cli.models.model import Model
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
@@ -68,6 +69,21 @@ def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Des
     check_range(model)
     model.prior  # noqa: B018  (building it checks it)
     return model
+
+
+def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:
+    """With these priors on every level of the parameters that they name, where those are free."""
+    settings = dict(model.space.settings)
+    if not (names := {free.base for free in model.space.free} & set(priors)):
+        return model
+    for name in names:
+        levels = {
+            level: own.model_copy(update={"prior": None}) for level, own in settings[name].levels.items()
+        }
+        settings[name] = settings[name].model_copy(update={"prior": priors[name], "levels": levels})
+    changed = replace(model, space=model.space.with_settings(settings))
+    changed.prior  # noqa: B018  (building it checks it)
+    return changed
 
 
 def _settings(

@@ -20,7 +20,7 @@ from mfa_cli.models.recipe import Recipe
 from mfa_cli.models.region import Region
 from mfa_cli.models.simulated import simulated_terms
 from mfa_cli.models.space import Space
-from mfa_cli.numerics.newton import IMPOSSIBLE, Objective
+from mfa_cli.numerics.newton import IMPOSSIBLE, STEP, Objective
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,7 @@ class Model:
         return Objective(
             lambda points, which: self.terms(from_cube(points), data.take(which)),
             data.weights.reshape(len(data), -1),
+            STEP / 100 if self.family.tabulated else STEP,
         )
 
     def log_likelihood(self, x: Array, data: Data) -> Array:

@@ -7,16 +7,23 @@ from mfa_cli.numerics.newton import Objective
 
 
 def evolve(
-    objective: Objective, population: Array, which: Array, generations: int, spread: float, rng: Rng
+    objective: Objective,
+    population: Array,
+    which: Array,
+    generations: int,
+    spread: float,
+    rng: Rng,
+    patience: int = 10**9,
 ) -> tuple[Array, Array, Array]:
-    """Evolve populations (P, N, k) until each one's better half is within `spread` of its best.
+    """Evolve populations (P, N, k) until each one's better half is within `spread` of its best, or
+    the best has gained less than that in `patience` generations.
 
     Returns the populations and their values (P, N), best first, and which problems got there.
     """
     population, values = population.copy(), objective.values(population, which)
     size, k = population.shape[1:]
-    live = np.arange(len(population))
-    for _ in range(generations):
+    live, record, since = np.arange(len(population)), values.max(axis=1), np.zeros(len(population))
+    for generation in range(generations):
         now, rows = population[live], np.arange(len(live))[:, None]
         ranked = np.argsort(-values[live], axis=1)
         elite = now[rows, ranked[:, rng.integers(max(size // 4, 1), size=size)]]
@@ -32,7 +39,10 @@ def evolve(
         population[live] = np.where(better[..., None], trial, now)
         values[live] = np.where(better, scores, values[live])
         ordered = np.sort(values[live], axis=1)
-        if not (live := live[~(ordered[:, size // 2] > ordered[:, -1] - spread)]).size:
+        risen = live[ordered[:, -1] >= record[live] + spread]
+        record[risen], since[risen] = values[risen].max(axis=1), generation
+        gathered = ordered[:, size // 2] > ordered[:, -1] - spread
+        if not (live := live[~gathered & (generation - since[live] < patience)]).size:
             break
     rows, ranked = np.arange(len(population))[:, None], np.argsort(-values, axis=1, kind="stable")
     return population[rows, ranked], values[rows, ranked], ~np.isin(rows[:, 0], live)

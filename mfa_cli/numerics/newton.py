@@ -25,6 +25,8 @@ class Objective:
     """From points (B, V, k) and the problem (B,) that each row belongs to, to terms (B, V, n)."""
     weights: Array
     """(problems, n)."""
+    step: float = STEP
+    """Of the differences. Terms that are exact to rounding allow a smaller one."""
 
     def batches(self, count: int, variants: int) -> list[slice]:
         size = max(BATCH // (variants * self.weights.shape[1]), 1)
@@ -46,7 +48,7 @@ class Objective:
         """
         count, k = point.shape
         value, gradient, matrix = np.empty(count), np.empty((count, k)), np.empty((count, k, k))
-        step = np.where(point > 1 - 2 * STEP, -STEP, STEP)
+        step = np.where(point > 1 - 2 * self.step, -self.step, self.step)
         for rows in self.batches(count, k + 1):
             points = point[rows, None] + np.eye(k + 1, k, -1) * step[rows, None]
             terms, weights = self.terms(points, which[rows]), self.weights[which[rows]]

@@ -1,5 +1,6 @@
 """The one optimiser: maximise a likelihood in the unit cube, for many data sets at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.numerics.evolution import evolve
 from mfa_cli.numerics.newton import Ascent, Objective, ascend, bounded_step
 from mfa_cli.numerics.surface import quadratic_surface
+
+MOST_BORROWED = 500
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,50 @@ def best_of(local: Ascent) -> Maxima:
     )
 
 
-def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng) -> Maxima:
-    """Newton steps from every start (P, S, k), then differential evolution for the problems that fail."""
+def maximise(
+    objective: Objective,
+    starts: Array,
+    tolerance: float,
+    rng: Rng,
+    table: Callable[[Array], Array] | None = None,
+) -> Maxima:
+    """Newton steps from every start (P, S, k), then differential evolution for the problems that fail.
+
+    `table` gives every problem's value (P, V) at points (V, k), where that is cheap. Each problem then tries
+    the others' maxima too, which finds peaks that are too narrow for any start to see.
+    """
     problems, _, k = starts.shape
     local = ascend(objective, starts, np.arange(problems), tolerance)
+
+    def climb_again(which: Array, points: Array) -> Ascent:
+        again, worst = ascend(objective, points[:, None], which, tolerance), local.value[which].argmin(axis=1)
+        for name in ("point", "value", "curvature", "converged"):
+            getattr(local, name)[which, worst] = getattr(again, name)[:, 0]
+        return again
+
+    if table and problems > 1:
+        found = best_of(local)
+        others = found.point[:: -(-problems // MOST_BORROWED)]
+        values = table(others)
+        if (beaten := np.flatnonzero(values.max(axis=1) > found.value + 1e-3)).size:
+            climb_again(beaten, others[values[beaten].argmax(axis=1)])
     found = best_of(local)
     if not (failed := np.flatnonzero(~found.converged)).size:
         return found
     population = rng.random((len(failed), 20 + 6 * k, k))
-    population[:, 0] = found.point[failed]
-    population, _, settled = evolve(objective, population, failed, 100 + 40 * k, max(tolerance, 1e-5), rng)
-    again = ascend(objective, population[:, :1], failed, tolerance)
-    # A maximum on a kink or against a wall has a gradient, but a population that has gathered on it confirms it.
-    again.converged[:, 0] |= settled
-    best = local.value[failed].argmax(axis=1)
-    for name in ("point", "value", "curvature", "converged"):
-        getattr(local, name)[failed, best] = getattr(again, name)[:, 0]
-    return best_of(local)
+    # Half the population surrounds the point that stalled, at distances of every order.
+    near = found.point[failed, None] + (population[:, ::2] - 0.5) * 10 ** -rng.uniform(
+        0, 5, (*population[:, ::2].shape[:2], 1)
+    )
+    population[:, ::2], population[:, 0] = near.clip(0, 1), found.point[failed]
+    population, values, settled = evolve(
+        objective, population, failed, 100 + 40 * k, max(tolerance, 1e-5), rng, 10 + 3 * k
+    )
+    again = climb_again(failed, population[:, 0])
+    # A maximum on a kink or against a wall has a gradient. It stands if neither method can raise it any more.
+    found = best_of(local)
+    found.converged[failed] |= settled & np.isfinite(values[:, 0]) & (again.value[:, 0] < values[:, 0] + 1e-3)
+    return found
 
 
 def maximise_by_evolution(objective: Objective, population: Array, generations: int, rng: Rng) -> Maxima:

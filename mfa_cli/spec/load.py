@@ -90,7 +90,9 @@ class _Loader:
             for name, options in analyses.items():
                 with faults.under("analyses", name):
                     if chosen := self.chosen(options, models):
-                        planned[name] = _planned(options, Setup(name, chosen, observed, parents))
+                        planned[name] = _planned(
+                            options, Setup(name, options.adapted(chosen), observed, parents)
+                        )
         self.check_tables(tables, planned)
         if faults.found or not self.spec or not block:
             return None
