@@ -199,7 +199,7 @@ class Comparison:
             ):
                 yield (
                     f"For {count} of {len(self.names)} participants, a model fitted to the other trials rules out a held-out one, "
-                    "so its cv score is infinite. Ranges that stop short of 0 and 1, or `contaminants`, prevent that."
+                    "so its cv score is infinite. For response times, `contaminants` prevent that."
                 )
         if "fia" in self.scores and (needed := self._stable_from()) and max(needed):
             yield unstable(self.measured["n"][np.argmax(needed)], max(needed))

@@ -47,6 +47,9 @@ class Selecting(Analysis):
                 else "one trial left out at a time"
             )
             text += f" Cross-validation used {split}, the same for all models."
+            text += " An empty category of the training data counted as half a trial." * bool(
+                models[0].design.trees
+            )
         return text
 
 

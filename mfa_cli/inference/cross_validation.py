@@ -9,6 +9,7 @@ from mfa_cli.core.data.base import Data
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
+from mfa_cli.numerics.newton import IMPOSSIBLE
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
@@ -27,6 +28,11 @@ def cross_validate(
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
     scores, converged = np.empty((0, len(models))), np.ones(len(models), bool)
+    probes = [model.space.region.from_cube(model.probes(8))[None] for model in models]
+    possible = [
+        (model.terms(x, data)[0] > IMPOSSIBLE).any(axis=0).reshape(data.weights.shape[1:])
+        for model, x in zip(models, probes)
+    ]
     while True:
         splits = [data.folds(folds, rng)]
         if repeats := splits[0].random and precision < np.inf:
@@ -35,7 +41,7 @@ def cross_validate(
         copies, new = data.take(np.zeros(len(held), int)), []
         for m, (model, start) in enumerate(zip(models, starts)):
             also = np.broadcast_to(start, (len(held), 1, model.k))
-            fits = fit(model, copies.reweighted(copies.weights - held), rng, also=also, tolerance=1e-7)
+            fits = fit(model, copies.training(held, possible[m]), rng, also=also, tolerance=1e-7)
             converged[m] &= ((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all()
             values = model.objective(copies.reweighted(held)).values(
                 fits.maxima.point[:, None], np.arange(len(held))

@@ -14,9 +14,10 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.inference.cost import batch_size, fit_seconds
 from mfa_cli.inference.fit import FAILED, fit
+from mfa_cli.inference.nml_sampling import sampled_weights
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate, Weights, tempered
-from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, log_sum_exp, to_cube, to_logits
+from mfa_cli.numerics.mixture import Mixture, log_sum_exp
 from mfa_cli.numerics.optimise import maximise_by_evolution
 from mfa_cli.numerics.quadrature import gauss_nodes
 
@@ -24,7 +25,6 @@ MOST_FITS = 2_000_000
 MOST_FAILED = 0.01
 """The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum down."""
 QUADRATURE_DIMENSIONS = 3
-INNER_DRAWS = 48
 PILOT = 1000
 
 
@@ -135,9 +135,9 @@ class _Job:
 
     def sampled(self) -> Estimate:
         """Pilot rounds move the distribution of generating parameters toward the one that evens out the weights."""
-        broad = proposal = Mixture.broad(self.model.k, 2.2)
+        broad = proposal = Mixture.broad(self.model.k, 2.6)
         for stage in count():
-            pilot = joined(self._run(_simulated, chunks(PILOT, self._batch(250)), proposal, stage=stage))
+            pilot = joined(self._run(sampled_weights, chunks(PILOT, self._batch(250)), proposal, stage=stage))
             weights = Weights().add(pilot["log_weight"])
             if weights.ess:
                 fitted = Mixture.fitted(
@@ -146,7 +146,7 @@ class _Job:
                 proposal = fitted.blended(broad, 0.1)
             if stage == 5 or weights.ess > 0.45 * PILOT or (stage and (weights.se / self.precision) ** 2 < 6):
                 break
-        return self._until_precise(_simulated, proposal)
+        return self._until_precise(sampled_weights, proposal)
 
     def _until_precise(self, function: Any, *args: Any) -> Estimate:
         weights, wanted, size = Weights(), PILOT, self._batch(250)
@@ -188,38 +188,3 @@ def _nodes(
 def _uniform(model: Model, design: Design, span: tuple[int, int], evolution: bool, rng: Rng) -> Result:
     data, log_volume = Counts.from_cube(design, rng.random((span[1] - span[0], Counts.dimensions(design))))
     return _best_fits(model, data, log_volume, evolution, rng)
-
-
-def _simulated(model: Model, design: Design, span: tuple[int, int], proposal: Mixture, rng: Rng) -> Result:
-    """Weights p(x | its fit) / q(x) of data x simulated from parameters drawn from `proposal`.
-
-    q(x), the chance of x under that scheme, is estimated by importance sampling around the fit. With the generating
-    parameters as one of the draws, the estimate's reciprocal is unbiased.
-    """
-    logits = proposal.sample(span[1] - span[0], rng)
-    result = {"logits": logits, "log_weight": np.full(len(logits), -np.inf)}
-    result |= {"failed": np.zeros(len(logits), bool), "bias": np.zeros(len(logits))}
-    points = to_cube(logits)[0].clip(1e-12, 1 - 1e-12)
-    x = model.space.region.from_cube(points)
-    if not (kept := np.broadcast_to(model.space.meets(model.space.walls, list(x.T)), len(x))).any():
-        return result
-    data = model.simulate(x[kept], design, rng)
-    fits = fit(model, data, rng, also=points[kept, None])
-    around = StudentT.around(
-        to_logits(clouds(fits.maxima.point, fits.maxima.curvature, 30 + 10 * model.k, rng), rng)
-    )
-    draws = around.sample(INNER_DRAWS + 8 * model.k, rng)
-    draws[:, 0] = logits[kept]
-    likelihood = model.objective(data).values(to_cube(draws)[0].clip(1e-12, 1 - 1e-12), np.arange(len(data)))
-    marginal = log_sum_exp(likelihood + proposal.log_density(draws) - around.log_density(draws)) - log(
-        draws.shape[1]
-    )
-    # A simulated likelihood is biased alike in the maximum and in the marginal, so both use the search's own.
-    with np.errstate(invalid="ignore"):
-        weight = np.where(np.isfinite(marginal), fits.maxima.value - marginal, -np.inf)
-    result["log_weight"][kept], result["failed"][kept], result["bias"][kept] = (
-        weight,
-        fits.status == FAILED,
-        fits.bias,
-    )
-    return result

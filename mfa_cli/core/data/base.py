@@ -105,6 +105,10 @@ class Data(ABC):
     def folds(self, folds: int | None, rng: Rng) -> "Folds":
         """Split a single data set for cross-validation. `None` asks for this kind's default."""
 
+    def training(self, held_out: Array, possible: Array) -> Self:
+        """What a model is fitted to when `held_out` is to be predicted. `possible` (C, n) is what it can produce."""
+        return self.reweighted(self.weights - held_out)
+
     @abstractmethod
     def summaries(self) -> Summaries:
         """The statistics that are shown as observed beside predicted."""

@@ -1,0 +1,15 @@
+# The three models of Table 2 have as many parameters each, so BIC picks the best fit. NML weighs their form too.
+title: Can an experiment tell LIM, FLMP and SDT apart?
+seed: 1
+
+design:
+  factors: {auditory: [a1, a2, a3], visual: [v1, v2, v3]}
+  trials: 20
+
+models:
+  lim: {type: lim, label: LIM}
+  flmp: {type: flmp, label: FLMP}
+  sdt: {type: sdt_perception, label: SDT}
+
+analyses:
+  confusion: {estimator: recovery, datasets: 1000, criteria: [bic, nml]}
