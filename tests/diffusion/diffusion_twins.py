@@ -59,7 +59,7 @@ def gauss(low, high, panels):
 def forward_equation(model, p, times, size=72):
     """The log density (2, n) of the decision time, by Chebyshev collocation and SciPy's Radau steps.
 
-    The density is scaled up at about the rate at which it drains, and the log of that scale is integrated too.
+    The density is scaled up at about the rate at which it drains, and the log scale is integrated too.
     """
     b, k = p["b"], np.arange(size + 1)
     x, signs = -b * np.cos(np.pi * k / size), (-1.0) ** k * np.where(k % size, 1, 2)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_the_cdf_is_the_integral_of_the_density_and_ends_at_one(case):
     model, p = case
     earliest = float(model.earliest(p))
     edges = np.unique([earliest, p["non_dec"], p["non_dec"] + p["range_non_dec"] / 2, 0.9])
-    t, log_weights = np.hstack([gauss(low, high, 40) for low, high in zip(edges, edges[1:])])
+    t, log_weights = np.hstack([gauss(low, high, 40) for low, high in pairwise(edges)])
     below, end = both(model.cdf, p, np.array([0.9, 200])).T
     assert_allclose(below, np.exp(both(model.log_density, p, t) + log_weights).sum(axis=1), atol=2e-5)
     assert end.sum() == pytest.approx(1, abs=2e-5)
@@ -120,6 +121,15 @@ def test_defaults_follow_the_design():
 def test_faults_are_named(given, message):
     with pytest.raises(ModelError, match=message):
         both(Steady().log_density, DMC | given, np.array([0.5]))
+
+
+def test_a_jump_in_the_drift_is_reported():
+    class Jump(Ratcliff):
+        def drift(self, p, t):
+            return p["muc"] * (t > 0.1)
+
+    with pytest.warns(RuntimeWarning, match="too abruptly"):
+        both(Jump().log_density, DMC, np.array([0.5]))
 
 
 def test_cells_without_trials():

@@ -10,6 +10,7 @@ from scipy.stats import kstest
 
 from mfa_cli.core.design import Design
 from mfa_cli.models.diffusion.models import Dmc, Ratcliff, Ssp
+from mfa_cli.models.faults import rows_of
 
 LEVEL = 1e-5
 """The chance that a right simulator fails one test."""
@@ -38,8 +39,19 @@ def test_simulated_data_follow_the_density(model, given):
     p = values(model, **given)
     rt, upper = model.simulate(p, 100_000, np.random.default_rng(1))
     assert p_value(model, p, rt, upper) > LEVEL
-    # Euler steps of 1 ms act like bounds that lie 0.58 sqrt(dt) further out.
-    assert p_value(model, p | {"b": p["b"] + 0.58 * 0.001**0.5}, rt, upper) < LEVEL
+    # Euler steps of 5 ms act like bounds that lie 0.58 sqrt(dt) further out.
+    assert p_value(model, p | {"b": p["b"] + 0.58 * 0.005**0.5}, rt, upper) < LEVEL
+
+
+def test_each_data_set_of_a_batch_follows_its_own_density():
+    model = Dmc()
+    own = {"b": [0.2, 1.1, 0.6, 0.5], "tau": [0.2, 0.015, 0.05, 0.015], "sd_non_dec": [0, 0.05, 0, 0]}
+    own["range_non_dec"] = [0, 0, 0.1, 0]
+    cell = values(model, **PULSE) | {name: np.array(value) for name, value in own.items()}
+    data = model.draw([cell], Design(trials=((5000,),)), 4, np.random.default_rng(4))
+    for d, p in enumerate(rows_of(cell, 4)):
+        assert p_value(model, p, data.rt[d, 0], data.upper[d, 0]) > LEVEL
+        assert p_value(model, p, data.rt[d - 1, 0], data.upper[d - 1, 0]) < LEVEL
 
 
 def test_random_walks_follow_the_density():

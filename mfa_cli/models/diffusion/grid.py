@@ -114,6 +114,6 @@ def start_rule(points: int) -> Array:
 
 
 @cache
-def gauss_rules(count: int) -> Array:
+def gauss_rules(count: int = 12) -> Array:
     """(count, 2, 8 count): the rules of 8, 16, ... points, padded."""
     return np.array([np.pad(gauss_rule(8 * r), ((0, 0), (0, 8 * (count - r)))) for r in range(1, count + 1)])

@@ -1,6 +1,6 @@
 """The diffusion models: Ratcliff's, DMC, SSP, and the base of any model with a time-varying drift."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -20,9 +20,10 @@ from mfa_cli.models.kinds.response_times import ResponseTimeModel
 Defaults = Mapping[str, Parameter | tuple[float, float] | float]
 
 POSITIVE = (0, inf)
+NON_DEC = (0.15, 0.6)
 SHARED = {
     "b": Parameter((0.15, 1.2), None, "half the distance between the bounds", (1e-4, inf)),
-    "non_dec": Parameter((0.15, 0.6), None, "non-decision time (s)", POSITIVE),
+    "non_dec": Parameter(NON_DEC, None, "non-decision time (s)", POSITIVE),
     "bias": Parameter((-0.5, 0.5), 0.0, "mean start point, as a share of b", (-1, 1)),
     "range_non_dec": Parameter((0.01, 0.4), 0.0, "width of a uniform non-decision time (s)", POSITIVE),
     "sd_non_dec": Parameter((0.005, 0.1), 0.0, "sd of a normal non-decision time (s)", POSITIVE),
@@ -35,11 +36,11 @@ SHARED = {
 }
 CONFLICT = Parameter(about="+1 on compatible and -1 on incompatible trials", limits=(-1, 1))
 VARIABILITY = {
-    "bias": 0.0, "range_non_dec": 0.08, "sd_non_dec": 0.03, "range_start": 0.4, "alpha": 4.0, "sd_muc": 0.7,
+    "bias": 0.0, "sd_non_dec": 0.03, "range_start": 0.4, "alpha": 4.0, "sd_muc": 0.7,
     "contaminants": 0.02,
 }  # fmt: skip
 """Where fits start, for those of them that are free."""
-TAUS = np.array([0.025, 0.07, 0.18])
+TAUS = np.array([0.02, 0.06, 0.2])
 """DMC's likelihood often has several maxima in tau, so its fits start from each of these."""
 
 
@@ -51,11 +52,17 @@ class DiffusionModel(ResponseTimeModel):
     """
 
     seconds = 3e-8
-    constant = False
-    """Whether the drift is `muc` at all times, so that the series solution applies."""
+
+    @property
+    def constant(self) -> bool:
+        """Whether the drift is `muc` at all times, so that the series solution applies."""
+        return type(self).drift is Ratcliff.drift
 
     def drift(self, p: Values, t: Array) -> Any:
-        """The drift at times t > 0 since the decision began. The values broadcast against t."""
+        """The drift at times t > 0 since the decision began, a smooth function of t.
+
+        The values broadcast against t. Those of the non-decision time and the contaminants are left out.
+        """
         raise NotImplementedError
 
     def defaults(self, design: Design) -> Defaults:
@@ -95,22 +102,43 @@ class DiffusionModel(ResponseTimeModel):
         )
 
     def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
-        from mfa_cli.models.diffusion.solver import decisions
+        rt, upper = self._simulate_rows(p, 1, trials, rng)
+        return rt[0], upper[0]
 
-        rt, upper = decisions(p, None if self.constant else self.drift, trials, rng)
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> ResponseTimes:
+        """All data sets at once, unless trials may have to be drawn again or a subclass simulates."""
+        if design.rt_range != (0, inf) or type(self).simulate is not DiffusionModel.simulate:
+            return super().draw(cells, design, datasets, rng)
+        shape = (datasets, len(cells), max(row[0] for row in design.trials))
+        rt, upper = np.full(shape, np.nan), np.zeros(shape, bool)
+        for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
+            rt[:, c, :trials], upper[:, c, :trials] = self._simulate_rows(cell, datasets, trials, rng)
+        return ResponseTimes(design, np.isfinite(rt).astype(float), rt, upper)
+
+    def _simulate_rows(self, p: Values, rows: int, trials: int, rng: Rng) -> tuple[Array, Array]:
+        """Times and responses (rows, trials), for values that broadcast to (rows,)."""
+        from mfa_cli.models.diffusion.sampling import decisions
+
+        values = np.empty((len(p), rows))
+        for row, value in zip(values, p.values()):
+            row[:] = value
+        rt, upper = decisions(dict(zip(p, values)), None if self.constant else self.drift, trials, rng)
+        p = dict(zip(p, values[..., None]))
         rt += non_decision.draw(p, trials, rng)
-        if p["contaminants"]:
-            low, high = _contaminant_window(p)
-            guess = rng.random(trials) < p["contaminants"]
-            when, side = rng.random((2, np.count_nonzero(guess)))
-            rt[guess], upper[guess] = high - (high - low) * when, side < 0.5
-        return rt, upper
+        if not np.count_nonzero(p["contaminants"]):
+            return rt, upper
+        (low, high), (which, when, side) = _contaminant_window(p), rng.random((3, *rt.shape))
+        guess = which < p["contaminants"]
+        return np.where(guess, high - (high - low) * when, rt), np.where(guess, side < 0.5, upper)
 
     def starts(self, data: Data) -> Mapping[str, Array]:
         assert isinstance(data, ResponseTimes)
-        found = {name: np.full((1, 1, 1), value) for name, value in VARIABILITY.items()}
         sample = Sample(data)
-        return found | self._own_starts(constant_drift(sample), sample, data.design)
+        estimates = constant_drift(sample)
+        found = {name: np.array(value) for name, value in VARIABILITY.items()}
+        # A trial faster than the lowest usual non_dec is possible only under a wide enough range.
+        found["range_non_dec"] = 0.08 + 2 * np.maximum(NON_DEC[0] - estimates["non_dec"], 0)
+        return found | self._own_starts(estimates, sample, data.design)
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         """Starts for the model's own parameters, from those of a constant drift."""
@@ -133,7 +161,6 @@ class Ratcliff(DiffusionModel):
     parameters: Defaults = {"muc": Parameter((0.5, 9), None, "drift towards the upper bound (per s)")}
     citation = "Ratcliff, R. (1978). A theory of memory retrieval. Psychological Review, 85, 59-108."
     seconds = 4e-9
-    constant = True
 
     def drift(self, p: Values, t: Array) -> Any:
         return p["muc"]

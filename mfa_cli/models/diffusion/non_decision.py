@@ -45,13 +45,15 @@ def delays(p: Values) -> Array:
     return rows
 
 
-def draw(p: Values, trials: int, rng: Rng) -> Any:
-    """Values are numbers."""
+def draw(p: Values, trials: int, rng: Rng) -> Array:
+    """Times that broadcast to (R, trials), for values (R, 1)."""
     mean, sd = p["non_dec"], p["sd_non_dec"]
     if not varies(p):
-        return mean
-    if sd <= NEGLIGIBLE:
-        return rng.uniform(shortest(p), mean + p["range_non_dec"] / 2, trials)
+        return np.asarray(mean)
     from scipy.special import ndtr, ndtri
 
-    return mean - sd * ndtri((1 - rng.random(trials)) * ndtr(mean / sd))
+    share, earliest = 1 - rng.random((len(mean), trials)), shortest(p)
+    uniform = earliest + share * (mean + p["range_non_dec"] / 2 - earliest)
+    if not (normal := sd > NEGLIGIBLE).any():
+        return np.asarray(uniform)
+    return np.where(normal, mean - sd * ndtri(share * ndtr(mean / np.maximum(sd, NEGLIGIBLE))), uniform)

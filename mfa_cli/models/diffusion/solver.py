@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from warnings import warn
 
 import numpy as np
 from scipy.special import betaln
 
-from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.arrays import Array
 from mfa_cli.models.contract import Values
 from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.grid import GRIDS, Grid, gauss_rules, start_rule
@@ -29,11 +30,12 @@ AFTER_DECISION = {
 }
 TOLERANCE = np.array([[4e-5], [1.5e-2], [0.45]])
 """For the error estimates of `varying.tabulate`. They keep the error of 1,000 log densities below 0.01."""
+UNRESOLVED = (
+    "the drift changes too abruptly for the finest time grid, so the likelihood is less accurate than usual: "
+    "replace a jump by a smooth ramp, or narrow the ranges"
+)
 CHUNK = 6400
 """Early nodes times problems that are solved at once, which keeps the tables in the processor's cache."""
-RULES = 12
-EXHAUSTED = 25.0
-"""By this many b^2 all but 1e-13 of the decisions are made, whatever the drift."""
 
 
 def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cumulative: bool) -> Array:
@@ -55,7 +57,7 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
     result = out.reshape(datasets, variants, times.shape[1])[..., :trials]
     if not out.size:
         return result
-    problems = _problems(flat)
+    problems = pose(flat)
     if drift is None and not (cumulative or problems[HALF].any() or non_decision.varies(flat)):
         series.log_densities(problems, flat["muc"], flat["non_dec"], times, bound, out)
         return result
@@ -65,7 +67,7 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
     source = np.where(shares_first, own[:, :1], own).ravel()
     horizon = np.fmax.reduce(times, axis=1, initial=0).repeat(variants) / problems[B] ** 2
     delays, column_of = non_decision.delays(flat), np.empty(len(out), int)
-    for grid, solved, posed, tables in _tables(
+    for grid, solved, posed, tables in tabulate(
         flat, drift, problems, np.flatnonzero(source == own.ravel()), horizon
     ):
         column_of[:] = -1
@@ -74,44 +76,13 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
         rows = np.flatnonzero(columns >= 0)
         rows = rows[columns[rows].argsort(kind="stable")]
         observed.evaluate(
-            posed, tables, grid.times, grid.h, rows, columns[rows], delays, times, bound, gauss_rules(RULES),
+            posed, tables, grid.times, grid.h, rows, columns[rows], delays, times, bound, gauss_rules(),
             cumulative, out,
         )  # fmt: skip
     return result
 
 
-def decisions(p: Values, drift: Drift | None, trials: int, rng: Rng) -> tuple[Array, Array]:
-    """Draw decision times and responses from the density, by rejection. Values are numbers."""
-    flat = dict(zip(p, np.array(list(p.values()), float)[:, None]))
-    first = np.zeros(1, int)
-    ((grid, _, posed, tables),) = _tables(flat, drift, _problems(flat), first, np.full(1, EXHAUSTED))
-    nodes, scale = tables.shape[1], posed[B, 0] ** 2
-    # Over the position on the grid, the envelope is constant between nodes. At a peak the log density rises
-    # above both nodes by an eighth of its second difference, which the choice of grid keeps below 0.04.
-    heights = np.exp(tables[..., 0]) * grid.steps[:nodes]
-    envelope = heights.copy()
-    np.maximum(heights[:, 1:], heights[:, :-1], out=envelope[:, 1:])
-    envelope = 1.1 * envelope.ravel()
-    below = envelope.cumsum()
-    times, sides, missing = [], [], trials
-    while missing > 0 or not times:
-        count = WIDTH * int((below[-1] * (missing + 3 * missing**0.5)) / WIDTH + 1)
-        which, within, height = rng.random((3, count))
-        cell = below.searchsorted(which * below[-1])
-        upper, position = cell >= nodes, cell % nodes + 1 - within
-        t, log_density = grid.time_at(position) * scale, np.empty((1, count))
-        observed.evaluate(
-            posed, tables, grid.times, grid.h, first, first, np.zeros((5, 1)), t[None], upper[None] - 0.5,
-            gauss_rules(RULES), False, log_density,
-        )  # fmt: skip
-        kept = height * envelope[cell] < np.exp(log_density[0]) * scale * grid.step_at(position)
-        times.append(t[kept])
-        sides.append(upper[kept])
-        missing -= len(times[-1])
-    return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
-
-
-def _problems(p: Flat) -> Array:
+def pose(p: Flat) -> Array:
     """What the kernels need to know besides the drift, with the rows that `kernels.start` names."""
     problems = np.zeros((7, len(p["b"])))
     problems[B], problems[SD_DRIFT], problems[ALPHA] = np.maximum(p["b"], 1e-4), p["sd_muc"], 1
@@ -125,7 +96,7 @@ def _problems(p: Flat) -> Array:
     return problems
 
 
-def _tables(
+def tabulate(
     p: Flat, drift: Drift | None, problems: Array, wanted: Array, horizon: Array
 ) -> Iterator[tuple[Grid, Array, Array, Array]]:
     """Solve each wanted problem on the coarsest grid that is fine enough.
@@ -141,9 +112,12 @@ def _tables(
             padded = part[np.minimum(np.arange(len(part) + -len(part) % WIDTH), len(part) - 1)]
             posed = problems.take(padded, axis=1)
             posed[NODES] = grid.nodes_for(horizon[padded])
-            tables, errors = _solve({name: value[padded] for name, value in p.items()}, drift, posed, grid)
+            deciding = {name: value[padded] for name, value in p.items() if name not in AFTER_DECISION}
+            tables, errors = _solve(deciding, drift, posed, grid)
             excess = errors[:, : len(part)] / TOLERANCE
             good = (excess <= 1).all(axis=0) | (grid is GRIDS[-1])
+            if grid is GRIDS[-1] and excess.max() > 10:
+                warn(UNRESOLVED, RuntimeWarning, stacklevel=1)
             if np.count_nonzero(good):
                 yield grid, np.where(good, part, -1), posed, tables
             if not good.all():

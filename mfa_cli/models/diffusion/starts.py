@@ -7,6 +7,8 @@ from mfa_cli.core.data.response_times import ResponseTimes
 
 LEADS = np.geomspace(0.01, 0.7, 9)
 """The candidates for non_dec lie this share of the fastest time before it."""
+PEAKS = (0.005, 0.2)
+"""The limits of the starts for DMC's A."""
 
 
 class Sample:
@@ -36,10 +38,14 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
     at muc = b lead / E T and 1 / b^2 = E(1 / T) - lead^2 / E T, where its mean log is ln b - 1.5 E ln T.
     """
     non_dec = sample.fastest * (1 - LEADS[:, None])
-    times = sample.rt - non_dec[..., None]
-    rates = sample.lead / np.maximum(sample.mean(times), 1e-6)
-    b = np.maximum(sample.pooled(sample.mean(1 / times) - sample.lead * rates), 0.1) ** -0.5
-    best = (np.log(b) - 1.5 * sample.pooled(sample.mean(np.log(times)))).argmax(axis=1, keepdims=True)
+    moments = []
+    for candidate in non_dec.transpose(1, 0, 2):
+        times = sample.rt - candidate[..., None, None]
+        moments.append([sample.mean(values) for values in (times, 1 / times, np.log(times))])
+    mean, reciprocal, logarithm = np.concatenate(moments, axis=2)
+    rates = sample.lead / np.maximum(mean, 1e-6)
+    b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), 0.1) ** -0.5
+    best = (np.log(b) - 1.5 * sample.pooled(logarithm)).argmax(axis=1, keepdims=True)
     rates = np.where(sample.shares > 0, rates, sample.pooled(rates))
     found = {"muc": b * rates, "b": b, "non_dec": non_dec}
     return {name: np.take_along_axis(value, best, axis=1) for name, value in found.items()}
@@ -55,5 +61,5 @@ def pulse(sample: Sample, constant: dict[str, Array], congruency: Array, tau: Ar
     duration, height = sample.mean(times), congruency * sample.mean(x * np.exp(1 - x))
     reached, norm = constant["b"] * sample.lead, np.maximum(sample.pooled(duration**2), 1e-12)
     apart = height - duration * sample.pooled(height * duration) / norm
-    peak = np.clip(sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3), 0.02, 0.2)
+    peak = np.clip(sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3), *PEAKS)
     return {"muc": sample.pooled((reached - peak * height) * duration) / norm, "A": peak, "tau": tau}

@@ -35,6 +35,8 @@ MEAN, SHORTEST, LONGEST, PRECISION, LOG_HEIGHT = range(5)
 LOG_HEIGHT - PRECISION (x - MEAN)^2 / 2, which covers the uniform and the truncated normal."""
 DEPTH = 16.0
 """The integrand counts where its log is within this of the largest."""
+SCAN = 0.056
+"""The step in u at which the table is searched for that part."""
 TINY = 1e-200
 
 
@@ -74,7 +76,8 @@ def _convolve(
     best = spread(-math.inf)
     for t in (high, minimum(maximum(centre, maximum(low, 1e-6 * high)), high)):
         best = maximum(read(table, view, root_of(t)) - 0.5 * precision * (t - centre) * (t - centre), best)
-    low, high = _support(raw, times, view[3], 2, upper, centre, low, high, best, precision)
+    stride = max(int(SCAN * view[4]), 1)
+    low, high = _support(raw, times, view[3], stride, upper, centre, low, high, best, precision)
     # Far into the leading edge the integrand rises as exp(-depth / t), by more than its nodes can show.
     depth = view[0]
     steep = (depth > 100.0 * high) * (depth > 2.0 * precision * (high - centre) * high * high)
