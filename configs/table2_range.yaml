@@ -26,11 +26,11 @@ tables:
   table2_range:
     title: "Table 2 with DVs scaled by their limits"
     rows:
-      - {label: "LIM, identity", analysis: flexibility, model: lim, transform: identity, published: 0.1319,
-         note: "Published values divide by the maximum."}
+      - {label: "LIM, identity", analysis: flexibility, model: lim, transform: identity, published: 0.1319}
       - {label: "FLMP, identity", analysis: flexibility, model: flmp, transform: identity, published: 0.1794}
       - {label: "SDT, identity", analysis: flexibility, model: sdt, transform: identity, published: 0.1692}
-      - {label: "LIM, probit", analysis: flexibility, model: lim, transform: probit, published: 0.2199}
+      - {label: "LIM, probit", analysis: flexibility, model: lim, transform: probit, published: 0.2199,
+         note: "Published values divide transformed DVs by their maximum."}
       - {label: "FLMP, probit", analysis: flexibility, model: flmp, transform: probit, published: 0.5008}
       - {label: "SDT, probit", analysis: flexibility, model: sdt, transform: probit, published: 0.2926}
       - {label: "LIM, logit", analysis: flexibility, model: lim, transform: logit, published: 0.2016}

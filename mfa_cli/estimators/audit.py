@@ -207,7 +207,7 @@ class _Auditor:
                 if pair := range_pair(model, name):
                     row = self._ordered(*pair)
                     narrow, wide = (
-                        "{:g} to {:g}".format(*each.space.settings[name].range or ()) for each in pair
+                        "{:g}, {:g}".format(*each.space.settings[name].range or ()) for each in pair
                     )
                     effect = "lowers" if row["verdict"] == "fails" else "does not lower"
                     finding = (

@@ -66,7 +66,7 @@ class GridOptions(Analysis):
     ] = {"": None}
     """A list chooses the DVs. A mapping, or a mapping in the list, sets their limits."""
     normalize: Literal["range", "max"] = "range"
-    """`range` maps each DV's limits onto [0, 1]; `max` divides by the overall maximum, as Evans et al. did."""
+    """`range` maps each DV's limits onto [0, 1]; `max` divides transformed DVs by their overall maximum, as Evans et al. did."""
 
     def grid(self, model: Model) -> Grid:
         if model.family.needs_bandit and model.family.simulates_dvs:
@@ -251,7 +251,9 @@ class Mfa(GridOptions):
                 Figure(f"{setup.name}_cells", "The cells that each model's predictions occupy.", panels)
             )
         scaling = (
-            "scaled by their limits" if self.normalize == "range" else "divided by their overall maximum"
+            "scaled by their limits"
+            if self.normalize == "range"
+            else "divided by their overall maximum where transformed"
         )
         section.methods = (
             f"Model Flexibility Analysis was run on {'; '.join(used)}, under the transforms {listed(self.transforms)}, "

@@ -168,18 +168,17 @@ def _scales(
             [result["extremes"] for result in runner.map(tasks, f"Extremes of {grid.model.name}")]
         )
         extremes.append(np.stack([parts[..., 0].min(axis=0), parts[..., 1].max(axis=0)], axis=-1))
-    if normalize == "max":
-        return [
-            np.zeros_like(own) + own[..., 1].max(axis=1)[:, None, None] * [0, 1]
-            for own in map(_finite, extremes)
-        ]
-    for grid, own in zip(grids, limits):
+    for grid, own, reached in zip(grids, limits, extremes):
         for at, dv in enumerate(grid.dvs):
             seen = np.array(
                 [ends[:, list(g.dvs).index(dv)] for g, ends in zip(grids, extremes) if dv in g.dvs]
             )
             widest = np.stack([seen[..., 0].min(axis=0), seen[..., 1].max(axis=0)], axis=-1)
             own[:, at] = np.where(np.isfinite(own[:, at]), own[:, at], _finite(widest))
+        for t, transform in enumerate(transforms):
+            # Evans et al. divide only what they have transformed.
+            if normalize == "max" and len(transform.steps) > 1:
+                own[t] = 0, _finite(reached[t])[:, 1].max()
     return limits
 
 

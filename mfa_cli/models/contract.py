@@ -12,7 +12,7 @@ from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import Panel
 
-DV_BATCH = 128
+DV_BATCH = 24
 
 Values = Mapping[str, Any]
 """Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""

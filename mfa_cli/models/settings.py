@@ -100,8 +100,8 @@ class ParameterOptions(Setting):
     @classmethod
     def default(cls, parameter: Parameter) -> Self:
         return cls.model_construct(
-            value=parameter.value,
-            range=list(parameter.range) if parameter.range else None,
+            value=parameter.value if isinstance(parameter.value, str | None) else float(parameter.value),
+            range=[float(end) for end in parameter.range] if parameter.range else None,
             step=parameter.step,
             by=list(parameter.by) or None,
             levels={level: Setting(value=value) for level, value in parameter.levels.items()},

@@ -59,10 +59,11 @@ class SdtPerception(_Integration):
     """The signal detection model of perception.
 
     With a = probit(theta) and b = probit(lambda), P(option A) = Phi(sign(a + b) sqrt|a^2 + sign(a b) b^2|).
+    As sign(0) is 0, that is 1/2 at theta = 0.5 exactly, whatever lambda is; the published MFA values rest on this.
     """
 
     def combine(self, theta: Any, lambda_: Any) -> Any:
         a, b = ndtri(theta), ndtri(lambda_)
-        total = a * np.abs(a) + b * np.abs(b)
-        # Where theta = 1 - lambda the sum is rounding noise, which the root would blow up to 1e-8.
-        return ndtr(np.sign(total) * np.sqrt(np.abs(total)) * (np.abs(total) > 1e-13))
+        square = np.abs(a * a + np.sign(a * b) * b * b)
+        # Where theta = 1 - lambda the square is rounding noise, which the root would blow up to 1e-8.
+        return ndtr(np.sign(a + b) * np.sqrt(square) * (square > 1e-13))
