@@ -116,7 +116,7 @@ def tabulate(
             tables, errors = _solve(deciding, drift, posed, grid)
             excess = errors[:, : len(part)] / TOLERANCE
             good = (excess <= 1).all(axis=0) | (grid is GRIDS[-1])
-            if grid is GRIDS[-1] and excess.max() > 10:
+            if grid is GRIDS[-1] and excess.max() > 30:
                 warn(UNRESOLVED, RuntimeWarning, stacklevel=1)
             if np.count_nonzero(good):
                 yield grid, np.where(good, part, -1), posed, tables

@@ -14,7 +14,7 @@ import math
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import Lanes, largest, load, spread, store, where
+from mfa_cli.models.diffusion.kernels.lanes import Lanes, absolute, largest, load, spread, store, where
 from mfa_cli.models.diffusion.kernels.start import Start, seen_from, start_node, within_reach
 
 FAINT = 80.0
@@ -66,4 +66,5 @@ def solve_early(
             exponent, factor = _direct(starts[side], times[node], bound * m, bound * mu, rule)
             factor -= (upper if side else lower) * exp(-exponent)
             store(density, (side, node), where(onset > times[node], 0.0, factor * exp(exponent)))
-            store(out, (side, node), exponent + log(factor))
+            # A value lost to cancellation may be negative. Its size keeps the table smooth, unlike a floor.
+            store(out, (side, node), exponent + log(absolute(factor)))

@@ -14,7 +14,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, load, spread, store
+from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, absolute, load, spread, store
 from mfa_cli.models.diffusion.kernels.series import DECAY
 from mfa_cli.models.diffusion.kernels.start import seen_from, start_node
 
@@ -72,10 +72,13 @@ def _step(bands: Array, step: float, w: Lanes, node: int, past: Array, factors: 
 
 @routine
 def solve_late(
-    problems: Array, first: int, drift: Array, tilt: Lanes, steps: Array, bands: Array, rule: Array,
+    problems: Array, first: int, drift: Array, tilt: Lanes, shift: Lanes, steps: Array, bands: Array, rule: Array,
     since: int, growth: Array, out: Array,
 ) -> None:  # fmt: skip
-    """Fill out (2, N, 8) from node `since` on with the log densities less a, and `growth` with a'."""
+    """Fill out (2, N, 8) from node `since` on with the log densities less a, and `growth` with a'.
+
+    `tilt` is v at first, and `shift` is added to the start point.
+    """
     modes = len(bands)
     # After the modes, `past` has the tilt and the integrals of q and x q.
     past, factors, q = (
@@ -86,7 +89,7 @@ def solve_late(
     start = seen_from(-1.0, problems, first)
     for point in range(rule.shape[1]):
         distance, log_weight = start_node(start, spread(1.0), rule[0, point])
-        x = distance - 1.0
+        x = distance - 1.0 + shift
         low = rule[1, point] * exp(log_weight - start[3] - tilt * x)
         middle = low * x
         for k in range(modes):
@@ -110,8 +113,8 @@ def solve_late(
             )
             odd = (_history(past, modes + 2, node) - NOW * mean) * (1 / step) + DECAY * mean
             odd += w * (total - square / LAG)
-            store(out, (0, node), log(0.5 * (even - odd)) - v)
-            store(out, (1, node), log(0.5 * (even + odd)) + v)
+            store(out, (0, node), log(0.5 * absolute(even - odd)) - v)
+            store(out, (1, node), log(0.5 * absolute(even + odd)) + v)
         store(past, (modes, slot), v)
         store(past, (modes + 1, slot), total)
         store(past, (modes + 2, slot), mean)

@@ -5,7 +5,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import kernel, routine
 from mfa_cli.models.diffusion.kernels.early import solve_early
-from mfa_cli.models.diffusion.kernels.elementary import log
+from mfa_cli.models.diffusion.kernels.elementary import exp, log
 from mfa_cli.models.diffusion.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -20,10 +20,12 @@ from mfa_cli.models.diffusion.kernels.lanes import (
 )
 from mfa_cli.models.diffusion.kernels.late import solve_late
 from mfa_cli.models.diffusion.kernels.series import drift_exponent
-from mfa_cli.models.diffusion.kernels.start import CENTRE, NODES, SD_DRIFT, B
+from mfa_cli.models.diffusion.kernels.start import CENTRE, HALF, NODES, SD_DRIFT, B
 
 OVERLAP = 4
 """Nodes that both solvers compute."""
+FADE = 200.0
+"""The rate of `_soften` at a distance of 1. Its error is about exp(-sqrt(2 FADE))."""
 
 
 @routine
@@ -40,9 +42,12 @@ def _integrate(rate: Array, steps: Array, out: Array) -> None:
 
 @routine
 def _roughness(drift: Array, steps: Array, needed: Lanes) -> Lanes:
-    """The largest sixth difference of the drift, against the drift 1 / sqrt(step) that rivals the noise."""
+    """The largest sixth difference of the drift, against the drift 1 / sqrt(step) that rivals the noise.
+
+    The first nodes span next to no time, and a drift may be infinite at 0, so they are left out.
+    """
     worst = spread(0.0)
-    for node in range(6, len(drift)):
+    for node in range(16, len(drift)):
         sixth = load(drift, node) + load(drift, node - 6) - 20.0 * load(drift, node - 3)
         sixth += 15.0 * (load(drift, node - 2) + load(drift, node - 4))
         sixth -= 6.0 * (load(drift, node - 1) + load(drift, node - 5))
@@ -60,6 +65,23 @@ def _haste(path: Array, centre: Lanes, times: Array, steps: Array) -> Lanes:
         fall = m * m * (0.5 * steps[node] / times[node] ** 2)
         worst = maximum(where((covered > 0.5) * (covered < 1.0), fall, 0.0), worst)
     return worst
+
+
+@routine
+def _soften(
+    drift: Array, steady: Lanes, near: Lanes, times: Array, steps: Array, taken: Array, moved: Array
+) -> Lanes:  # fmt: skip
+    """Fade the drift in from a steady one, and return the displacement that this takes away.
+
+    Before a path can reach a bound only the integral of the drift matters, so the start can be shifted
+    instead. A polynomial carries a sharp peak poorly in a strong drift, and this spares it that.
+    """
+    rate = FADE / maximum(near * near, 1e-100)
+    for node in range(len(drift)):
+        store(taken, node, (load(drift, node) - steady) * exp(-rate * times[node]))
+        store(drift, node, load(drift, node) - load(taken, node))
+    _integrate(taken, steps, moved)
+    return load(moved, len(drift) - 3)
 
 
 @kernel
@@ -88,7 +110,10 @@ def tabulate(
         _integrate(drift, steps, path)
         solve_early(problems, first, drift, path, times, pairs, rule, work, early)
         tilt = load(path, switch - 1) / times[switch - 1]
-        solve_late(problems, first, drift, tilt, steps, bands, rule, switch - OVERLAP, growth, late)
+        store(errors, (1, first), _roughness(drift, steps, needed))
+        near = 1.0 - absolute(centre) - load(problems, (HALF, first))
+        shift = _soften(drift, tilt, near, times, steps, growth, grown)
+        solve_late(problems, first, drift, tilt, shift, steps, bands, rule, switch - OVERLAP, growth, late)
         _integrate(growth, steps, grown)
         gap, varies = spread(0.0), largest(sd) > 0
         for side in range(2):
@@ -104,5 +129,4 @@ def tabulate(
                     value -= 0.5 * log(1.0 + sd * sd * t)
                 store(out, (side, node, first), value)
         store(errors, (0, first), gap)
-        store(errors, (1, first), _roughness(drift, steps, needed))
         store(errors, (2, first), _haste(path[:switch], centre, times, steps))
