@@ -93,7 +93,7 @@ class Grid:
 
 
 GRIDS = (
-    Grid(50, 16), Grid(65, 24), Grid(90, 32), Grid(125, 36), Grid(175, 36), Grid(250, 40), Grid(350, 48),
+    Grid(55, 18), Grid(70, 24), Grid(90, 32), Grid(125, 36), Grid(175, 36), Grid(250, 40), Grid(350, 48),
     Grid(500, 64),
 )  # fmt: skip
 

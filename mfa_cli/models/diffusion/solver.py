@@ -28,8 +28,8 @@ AFTER_DECISION = {
     "contaminant_min",
     "contaminant_max",
 }
-TOLERANCE = np.array([[4e-5], [1.5e-2], [0.45]])
-"""For the error estimates of `varying.tabulate`. They keep the error of 1,000 log densities below 0.01."""
+TOLERANCE = np.array([[2.5e-5], [1.5e-2], [0.33]])
+"""For the error estimates of `varying.tabulate`. They hold the error of a log-likelihood to about 0.01."""
 UNRESOLVED = (
     "the drift changes too abruptly for the finest time grid, so the likelihood is less accurate than usual: "
     "replace a jump by a smooth ramp, or narrow the ranges"

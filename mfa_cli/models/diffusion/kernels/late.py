@@ -72,8 +72,8 @@ def _step(bands: Array, step: float, w: Lanes, node: int, past: Array, factors: 
 
 @routine
 def solve_late(
-    problems: Array, first: int, drift: Array, tilt: Lanes, shift: Lanes, steps: Array, bands: Array, rule: Array,
-    since: int, growth: Array, out: Array,
+    problems: Array, first: int, drift: Array, tilt: Lanes, shift: Lanes, steps: Array, bands: Array,
+    rule: Array, since: int, growth: Array, out: Array,
 ) -> None:  # fmt: skip
     """Fill out (2, N, 8) from node `since` on with the log densities less a, and `growth` with a'.
 
