@@ -12,7 +12,10 @@ from mfa_cli import __version__
 from mfa_cli.core.errors import InputError, RunError
 
 app = typer.Typer(
-    help="How flexible are your models, can your experiment tell them apart, and which one do your data support?",
+    help=(
+        "How flexible are your models, can your experiment tell them apart, "
+        "and which one do your data support?"
+    ),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,7 +26,8 @@ Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs
 
 @contextmanager
 def _exit_status() -> Iterator[None]:
-    """2 for bad input, 1 for a failed computation, 130 for an interruption; each with a message and no traceback."""
+    """2 for bad input, 1 for a failed computation, 130 for an interruption; each with a message and no
+    traceback."""
     try:
         yield
     except (InputError, RunError, MemoryError, KeyboardInterrupt) as error:

@@ -75,7 +75,8 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
     plans = [study.analyses[name].plan for name in selected(study, request.only)]
     seconds, memory = sum(plan.seconds for plan in plans), max(plan.memory for plan in plans) + PROCESS_BYTES
     note(
-        f"{study.title}: roughly {duration(seconds)} of work for one core, in {memory / 1e9:.1f} GB per process."
+        f"{study.title}: roughly {duration(seconds)} of work for one core, "
+        f"in {memory / 1e9:.1f} GB per process."
     )
     for warning in study.observed.warnings if study.observed else ():
         warn(warning)
@@ -104,7 +105,10 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
     elif request.check:
         note(f"The tables agree with {folder} ({took}).")
     else:
-        saved = f"; {results.reused:,} of {counted(results.reused + results.computed, 'task')} came from saved work"
+        saved = (
+            f"; {results.reused:,} of {counted(results.reused + results.computed, 'task')} "
+            "came from saved work"
+        )
         note(f"Wrote {folder}{os.sep} in {took}{saved * bool(results.reused)}.")
     return not moved and not any(section.failures for section in results.sections)
 

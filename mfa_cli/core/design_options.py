@@ -105,7 +105,8 @@ class DesignOptions(Options):
         return self.bandit.applied(design) if self.bandit else design
 
     def counted(self, design: Design, trees: Sequence[Sequence[str]], known: Sequence[str]) -> Design:
-        """With the trials, if there are any. `trees` has the names that each tree goes by; `known` has all trees'."""
+        """With the trials, if there are any. `trees` has the names that each tree goes by; `known` has all
+        trees'."""
         if (trials := self.bandit.trials if self.bandit and self.bandit.trials else self.trials) is None:
             return design
         valid, faults = (
@@ -136,7 +137,10 @@ def _look_up(trials: Any, names: list[str]) -> int:
     while isinstance(trials, dict):
         matches = [key for key in trials if key.casefold() in map(str.casefold, names)]
         if len(matches) != 1:
-            cause = f"{'several numbers' if matches else 'no number'} of trials for {', '.join(dict.fromkeys(filter(None, names)))}"
+            cause = (
+                f"{'several numbers' if matches else 'no number'} of trials for "
+                f"{', '.join(dict.fromkeys(filter(None, names)))}"
+            )
             raise refuse(cause, "Give each tree or level one number; nest mappings to cross them.", "trials")
         trials = trials[matches[0]]
     return int(trials)

@@ -113,9 +113,12 @@ class Audit(GridOptions):
             *_views(setup.name, title, rows),
         ]
         section.methods = (
-            f"{listed([describe.CRITERIA[m] for m in self.measures])} were audited for {listed(self.checks)}. Nestings were "
-            "verified by fitting the larger model to the smaller one's predictions. Each range in turn was tripled, or "
-            f"halved where it could not be. A difference counted beyond {STANDARD_ERRORS} standard errors, and a change under a "
+            f"{listed([describe.CRITERIA[m] for m in self.measures])} were audited for "
+            f"{listed(self.checks)}. Nestings were "
+            "verified by fitting the larger model to the smaller one's predictions. "
+            "Each range in turn was tripled, or "
+            f"halved where it could not be. A difference counted beyond {STANDARD_ERRORS} standard errors, "
+            "and a change under a "
             f"transform or a finer grid beyond {self.tolerance:.0%}."
         )
         section.citations = [citations.CRITIQUE, *citations.of(self.measures)]
@@ -198,7 +201,10 @@ class _Auditor:
         for small, large in (pair for pair in self.pairs if all(model in self.models for model in pair)):
             row = self._ordered(small, large)
             relation = "more complex than" if row["verdict"] == "fails" else "no more complex than"
-            finding = f"{self.name} rates {small.label} ({row['value']:.3f}) {relation} {large.label} ({row['other_value']:.3f}), which contains it."
+            finding = (
+                f"{self.name} rates {small.label} ({row['value']:.3f}) {relation} {large.label} "
+                f"({row['other_value']:.3f}), which contains it."
+            )
             yield {"model": small.name, "other": large.name} | row | {"finding": finding}
 
     def range(self) -> Iterator[Row]:
@@ -259,7 +265,8 @@ class _Auditor:
                 "model": case[0].model.name, "other": case[1].model.name if len(case) > 1 else None, "varied": transforms[worst],
                 "verdict": "fails" if flipped[worst] or excess[worst] > self.options.tolerance else "holds",
                 "value": values[0], "other_value": values[worst], "se": errors[worst],
-                "finding": f"Under {transforms[worst]}, {subject} goes from {values[0]:.3f} to {values[worst]:.3f}"
+                "finding": (f"Under {transforms[worst]}, {subject} goes from {values[0]:.3f} to "
+                f"{values[worst]:.3f}")
                 + (", which reverses their order." if flipped[worst] else "."),
             }  # fmt: skip
 
@@ -280,7 +287,8 @@ class _Auditor:
             )
             yield {
                 "model": model.name, "verdict": "holds" if settled else "fails", "value": coarse.value, "other_value": fine.value,
-                "se": se, "finding": f"MFA of {model.label} {'settles' if settled else 'does not settle'}: {values} on grids of {sizes} points.",
+                "se": se, "finding": (f"MFA of {model.label} {'settles' if settled else 'does not settle'}: "
+                f"{values} on grids of {sizes} points."),
             }  # fmt: skip
 
 

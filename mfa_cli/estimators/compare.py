@@ -37,7 +37,8 @@ class Compare(Pooling, Selecting):
         dict[Criterion, Precision],
         BeforeValidator(_each_criterion, json_schema_input_type=float | dict[Criterion, float]),
     ] = {}
-    """The wanted standard error on the log-likelihood scale, which is half that of a score. One, or one per criterion."""
+    """The wanted standard error on the log-likelihood scale, which is half that of a score. One, or one per
+    criterion."""
     model_prior: Annotated[
         Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")],
         Discriminator(
@@ -86,7 +87,10 @@ class Compare(Pooling, Selecting):
             f"{each}. AIC, BIC and tests count them all."
             for each in needs.not_identified(setup.models, designs)
         ]
-        size = f"{counted(len(designs), 'data set')} of {counted(len(set(designs)), 'design')}, {counted(len(setup.models), 'model')}"
+        size = (
+            f"{counted(len(designs), 'data set')} of {counted(len(set(designs)), 'design')}, "
+            f"{counted(len(setup.models), 'model')}"
+        )
         return Plan(size, seconds, warnings=warnings if counts_k else [])
 
     def run(self, setup: Setup, runner: Runner) -> Section:
@@ -123,7 +127,10 @@ class Compare(Pooling, Selecting):
                 self.criteria_text(models),
                 *[APPROXIMATE] * any(model.noisy for model in models),
                 *[
-                    "Model frequencies and protected exceedance probabilities come from random-effects selection."
+                    (
+                        "Model frequencies and protected exceedance probabilities come from "
+                        "random-effects selection."
+                    )
                 ]
                 * (len(names) > 1),
                 section.methods,
@@ -136,7 +143,8 @@ class Compare(Pooling, Selecting):
         if isinstance(self.model_prior, DataPrior):
             prior, se = self.model_prior.derive(setup.models, runner)
             section.methods = (
-                f"Each model's prior is the share of data sets that it wins by {describe.CRITERIA[self.model_prior.criterion]}, "
+                "Each model's prior is the share of data sets that it wins by "
+                f"{describe.CRITERIA[self.model_prior.criterion]}, "
                 f"under a {self.model_prior.data_prior} prior on data sets."
             )
         else:
@@ -155,7 +163,7 @@ class Compare(Pooling, Selecting):
                     notes,
                     tolerance=tolerance,
                 )
-            )  # type: ignore[arg-type]
+            )
         return prior
 
 

@@ -19,7 +19,10 @@ from mfa_cli.inference.group import random_effects
 from mfa_cli.inference.information import stable_from
 
 EVERYONE = "(all)"
-SCALE = "Scores are on the deviance scale: lower is better. A lead of less than twice its standard error is undecided."
+SCALE = (
+    "Scores are on the deviance scale: lower is better. "
+    "A lead of less than twice its standard error is undecided."
+)
 
 
 @dataclass(frozen=True)
@@ -191,14 +194,21 @@ class Comparison:
         for criterion, scores in self.scores.items():
             label = describe.CRITERIA[criterion]
             if lost := list(self.names[~scores.sound.all(axis=1)]):
-                yield f"{label} did not converge for {listed(lost)}, who get no weights and are left out of the group."
+                yield (
+                    f"{label} did not converge for {listed(lost)}, "
+                    "who get no weights and are left out of the group."
+                )
             if lost := list(self.names[scores.sound.all(axis=1) & ~scores.usable]):
-                yield f"{label} is infinite under every model for {listed(lost)}, who get no weights and are left out of the group."
+                yield (
+                    f"{label} is infinite under every model for {listed(lost)}, "
+                    "who get no weights and are left out of the group."
+                )
             if criterion == "cv" and (
                 count := int((np.isinf(scores.value).any(axis=1) & scores.usable).sum())
             ):
                 yield (
-                    f"For {count} of {len(self.names)} participants, a model fitted to the other trials rules out a held-out one, "
+                    f"For {count} of {len(self.names)} participants, "
+                    "a model fitted to the other trials rules out a held-out one, "
                     "so its cv score is infinite. For response times, `contaminants` prevent that."
                 )
         if "fia" in self.scores and (needed := self._stable_from()) and max(needed):

@@ -76,8 +76,10 @@ class ComplexityOptions(Pooling):
             setup.name, title, [Table.from_rows(setup.name, title, rows, notes=notes, tolerance=tolerance)]
         )
         section.failures = [
-            f"the complexity of '{model.name}' at {design.total:,} trials did not converge (it stood at {each.value:.2f}, "
-            f"standard error {each.se:.2g}) and is left empty. Ask for a coarser `precision` or narrow the ranges."
+            f"the complexity of '{model.name}' at {design.total:,} trials did not converge (it stood at "
+            f"{each.value:.2f}, "
+            f"standard error {each.se:.2g}) and is left empty. "
+            "Ask for a coarser `precision` or narrow the ranges."
             for (model, design), each in zip(cases, estimates)
             if not each.converged
         ]

@@ -223,7 +223,8 @@ def _target(setup: Setup, diagonal: list[Row], criteria: list[str], target: floa
             | {"answer": answer}
         )
     note = (
-        "`trials_low` is the fewest at which every interval reaches the target, `trials_high` the fewest at which every "
+        "`trials_low` is the fewest at which every interval reaches the target, "
+        "`trials_high` the fewest at which every "
         "interval lies above it. The model is the one recovered least often."
     )
     tolerance = dict.fromkeys(("confusion", "low", "high"), 0.01) | dict.fromkeys(
@@ -236,13 +237,20 @@ def _warnings(setup: Setup, runs: Sequence[Run]) -> Iterator[str]:
     total = sum(len(run.result["n"]) for run in runs)
     for m, model in enumerate(setup.models):
         if count := sum(int((run.result["log_likelihood"][:, m] == -inf).sum()) for run in runs):
-            yield f"No parameters of '{model.name}' can produce {count:,} of {total:,} data sets; it loses those."
+            yield (
+                f"No parameters of '{model.name}' can produce {count:,} of {total:,} data "
+                "sets; it loses those."
+            )
     for criterion in runs[0].scores:
         if count := sum(int((~run.scores[criterion].usable).sum()) for run in runs):
             yield (
-                f"{describe.CRITERIA[criterion]}: {count:,} of {total:,} data sets are left out (column `failed`), since a fit or "
+                f"{describe.CRITERIA[criterion]}: {count:,} of {total:,} data sets are left out (column "
+                "`failed`), since a fit or "
                 "an estimate did not converge or no model has a finite score."
             )
         count = sum(int(run.scores[criterion].close().any(axis=1).sum()) for run in runs)
         if count and any(model.noisy for model in setup.models):
-            yield f"{describe.CRITERIA[criterion]}: in {count:,} of {total:,} data sets the winner leads by less than the simulated likelihood's error."
+            yield (
+                f"{describe.CRITERIA[criterion]}: in {count:,} of {total:,} data sets the winner leads by "
+                "less than the simulated likelihood's error."
+            )

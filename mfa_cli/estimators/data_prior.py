@@ -1,4 +1,5 @@
-"""A prior on models from a prior on data sets: each model gets the mass of the data sets that it accounts for best."""
+"""A prior on models from a prior on data sets: each model gets the mass of the data sets that it accounts for
+best."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -22,7 +23,8 @@ from mfa_cli.models.model import Model
 
 class DataPrior(Options):
     data_prior: Literal["uniform", "predictive"]
-    """`uniform` gives every possible set of counts the same mass; `predictive` mixes the models' priors equally."""
+    """`uniform` gives every possible set of counts the same mass; `predictive` mixes the models' priors
+    equally."""
     criterion: Criterion = "nml"
     """By which a model accounts best for a data set."""
     precision: Precision = 0.01

@@ -42,7 +42,10 @@ def trials(design: Design) -> str:
     counts, unit = np.array(design.trials), "cell and tree" if design.trees else "cell"
     amount = f"{counts.max():,}" if np.ptp(counts) == 0 else f"{counts.min():,} to {counts.max():,}"
     blocks = f" in each of {design.blocks} blocks" * (design.blocks > 1)
-    return f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, {design.total:,} trials in all)"
+    return (
+        f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, "
+        f"{design.total:,} trials in all)"
+    )
 
 
 def per_cell(design: Design) -> float | int:

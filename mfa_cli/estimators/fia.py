@@ -31,7 +31,10 @@ class Fia(ComplexityOptions):
                 if case[1] == design
             ]
             extras.append({"stable_from": stable_from(*zip(*rivals), design.total) or None})
-        note = "`stable_from` is the number of trials above which FIA's order of these models no longer changes. Ranges:"
+        note = (
+            "`stable_from` is the number of trials above which FIA's order of these models no "
+            "longer changes. Ranges:"
+        )
         section = self.section(setup, "FIA complexity", estimates, extras, note)
         section.warnings += dict.fromkeys(
             unstable(design.total, extra["stable_from"])
@@ -39,8 +42,10 @@ class Fia(ComplexityOptions):
             if design.total < (extra["stable_from"] or 0)
         )
         section.methods = (
-            "The Fisher information approximation was computed by adaptive importance sampling to a standard error "
-            f"of {self.precision:g}, with {listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))}."
+            "The Fisher information approximation was computed by adaptive importance sampling to a "
+            "standard error "
+            f"of {self.precision:g}, with "
+            f"{listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))}."
         )
         section.citations = citations.of(["fia"])
         return section
@@ -48,6 +53,7 @@ class Fia(ComplexityOptions):
 
 def unstable(trials: float, needed: float) -> str:
     return (
-        f"With {trials:,.0f} trials FIA rates a model with fewer parameters as the more complex; its order is stable "
+        f"With {trials:,.0f} trials FIA rates a model with fewer parameters as the more complex; "
+        "its order is stable "
         f"from about {needed:,.0f} trials. Prefer NML here."
     )

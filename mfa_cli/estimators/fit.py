@@ -68,7 +68,8 @@ class Fit(Pooling):
             *(np.array([r[key] for r in results]).T for key in ("status", "log_likelihood")),
         )
         section.methods = (
-            f"Each model was fitted to {counted(len(names), 'data set')}{', pooled over participants' * (self.pool is not None)}. "
+            "Each model was fitted to "
+            f"{counted(len(names), 'data set')}{', pooled over participants' * (self.pool is not None)}. "
             f"{describe.FITTING} Standard errors come from the observed information. {' '.join(notes)}"
         ).strip()
         section.citations = citations.of(["aic", "bic"])
@@ -149,7 +150,7 @@ def _summary(setup: Setup, main: dict[str, Array], title: str, notes: tuple[str,
     note = f"Each data set has its row in {setup.name}.csv."
     return Table(
         f"{setup.name}_summary", heading, {"model": setup.names} | sums | counts, (note, *notes), "view"
-    )  # type: ignore[operator]
+    )
 
 
 def _parameters(setup: Setup, names: Array, results: list[Result]) -> list[Table]:
@@ -180,7 +181,7 @@ def _parameters(setup: Setup, names: Array, results: list[Result]) -> list[Table
         role,
         (),
         {"estimate": 0.05 * se, "se": 0.1 * se},
-    )  # type: ignore[arg-type]
+    )
     if len(names) == 1 or not rows:
         return [table]
     means = [

@@ -1,4 +1,5 @@
-"""What `simulate` and `recovery` share: where the generating parameters come from, and summaries of the data."""
+"""What `simulate` and `recovery` share: where the generating parameters come from, and summaries of the
+data."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -47,7 +48,10 @@ class Generating(Analysis):
     def source_text(self, generators: Sequence[Model]) -> str:
         if self.source == "fits":
             return "Generating parameters were the estimates of each participant with complete data, in turn."
-        return f"Generating parameters were drawn from the priors, truncated to the ranges ({'. '.join(map(describe.priors, generators))})."
+        return (
+            "Generating parameters were drawn from the priors, "
+            f"truncated to the ranges ({'. '.join(map(describe.priors, generators))})."
+        )
 
 
 def generate(

@@ -22,13 +22,15 @@ from mfa_cli.inference.fit import FAILED
 RESAMPLES = 40
 MOST_PANELS = 15
 NOTE = (
-    "The difference is the deviance of the model less that of the other; below the cut it speaks for the model. "
+    "The difference is the deviance of the model less that of the other; "
+    "below the cut it speaks for the model. "
     "`correct` is how often the cut names the generator, on data sets that did not set it."
 )
 
 
 def comparable(setup: Setup, designs: Sequence[Design]) -> list[tuple[Participant, Design]]:
-    """The participants whose trials are within a fifth of a simulated design's in every cell, with that design."""
+    """The participants whose trials are within a fifth of a simulated design's in every cell, with that
+    design."""
     found = []
     for each in setup.observed.participants if setup.observed else ():
         if type(each.data) is setup.models[0].family.observes and each.data.design.trees == designs[0].trees:
@@ -93,7 +95,10 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
                 f"{setup.name}_observed", "Observed differences", places, role="data", tolerance=slack
             )
         )
-    caption = "The difference in deviance under each generator, with the best cut. The outer bars hold all beyond them."
+    caption = (
+        "The difference in deviance under each generator, with the best cut. "
+        "The outer bars hold all beyond them."
+    )
     section.figures.append(Figure(f"{setup.name}_landscape", caption, panels[:MOST_PANELS]))
     section.citations.append(citations.CROSS_FITTING)
 

@@ -66,7 +66,8 @@ class GridOptions(Analysis):
     ] = {"": None}
     """A list chooses the DVs. A mapping, or a mapping in the list, sets their limits."""
     normalize: Literal["range", "max"] = "range"
-    """`range` maps each DV's limits onto [0, 1]; `max` divides transformed DVs by their overall maximum, as Evans et al. did."""
+    """`range` maps each DV's limits onto [0, 1]; `max` divides transformed DVs by their overall maximum, as
+    Evans et al. did."""
 
     def grid(self, model: Model) -> Grid:
         if model.family.needs_bandit and model.family.simulates_dvs:
@@ -79,7 +80,10 @@ class GridOptions(Analysis):
         limit = MAX_GRID if model.family.closed_form else MAX_COMPUTED_GRID
         if (size := prod(map(len, axes))) > limit:
             shape = " x ".join(str(len(axis)) for axis in axes[:12])
-            cause = f"the grid of '{model.name}' has {float(min(size, 10**300)):.3g} points ({shape}), and {limit:,} is the limit"
+            cause = (
+                f"the grid of '{model.name}' has {float(min(size, 10**300)):.3g} points ({shape}), "
+                f"and {limit:,} is the limit"
+            )
             raise refuse(cause, "Give its parameters larger steps or fewer `points`.")
         return Grid(
             model,
@@ -111,7 +115,8 @@ class GridOptions(Analysis):
         cells: int | None = None,
         sample: int | None = None,
     ) -> list[list[Measured]]:
-        """By grid and transform. What rests on random numbers is repeated until its mean has the precision."""
+        """By grid and transform. What rests on random numbers is repeated until its mean has the
+        precision."""
         expressions, runs = [transform(text) for text in transforms], []
         random = [g.model.family.simulates_dvs or (sample or inf) < g.count() for g in grids]
         first: list[list[Occupancy]] = []
@@ -200,7 +205,10 @@ class Mfa(GridOptions):
         largest = max(grid.size for grid in grids)
         scattered = self.normalize == "max" or self.cells or max(len(grid.dvs) for grid in grids) > 8
         return Plan(
-            f"{counted(sum(grid.size for grid in grids), 'grid point')}, {counted(len(self.transforms), 'transform')}",
+            (
+                f"{counted(sum(grid.size for grid in grids), 'grid point')}, "
+                f"{counted(len(self.transforms), 'transform')}"
+            ),
             sum(grid_seconds(grid, len(self.transforms)) for grid in grids),
             len(self.transforms) * (min(largest, 2e6) * 40 + largest * (20 if scattered else 1)),
         )
@@ -233,7 +241,8 @@ class Mfa(GridOptions):
             case = f"{grid.model.label}, {name}"
             if each.first.outside:
                 section.warnings.append(
-                    f"{case}: {each.first.outside:,} of {each.first.predictions:,} predictions lie outside the unit cube, "
+                    f"{case}: {each.first.outside:,} of {each.first.predictions:,} predictions lie outside "
+                    "the unit cube, "
                     "so the complexity is no share of it."
                 )
             if each.first.dropped:
@@ -256,10 +265,12 @@ class Mfa(GridOptions):
             else "divided by their overall maximum where transformed"
         )
         section.methods = (
-            f"Model Flexibility Analysis was run on {'; '.join(used)}, under the transforms {listed(self.transforms)}, "
+            f"Model Flexibility Analysis was run on {'; '.join(used)}, "
+            f"under the transforms {listed(self.transforms)}, "
             f"{scaling}. Complexity is the share that a model occupies of "
             f"{f'{self.cells:,} cells' if self.cells else 'as many cells as it has predictions'}"
-            f"{f', with {self.sample:,} predictions drawn at random' if self.sample else ''}. Grids: {' '.join(notes[1:])}"
+            f"{f', with {self.sample:,} predictions drawn at random' if self.sample else ''}. Grids: "
+            f"{' '.join(notes[1:])}"
         )
         section.citations = [citations.MFA, citations.CRITIQUE]
         return section

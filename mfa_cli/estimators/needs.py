@@ -82,7 +82,8 @@ def not_identified(models: Sequence[Model], designs: Sequence[Design]) -> list[s
                 where = "this design" if len(patterns) == 1 else "the design of some participants"
                 change = "can change together without changing" if len(names) > 1 else "has no effect on"
                 found.append(
-                    f"model '{model.name}' is not identified in {where}: {listed(names)} {change} its predictions"
+                    f"model '{model.name}' is not identified in {where}: "
+                    f"{listed(names)} {change} its predictions"
                 )
                 break
     return found

@@ -96,7 +96,8 @@ class Nml(ComplexityOptions):
             setup, "NML complexity", [each.estimate for each in found], extras, f"Complexity is {meaning}:"
         )
         section.methods = (
-            f"The NML complexity, {meaning}, was found by {listed([METHODS[m][1] for m in dict.fromkeys(e.method for e in found)])}, "
+            f"The NML complexity, {meaning}, was found by "
+            f"{listed([METHODS[m][1] for m in dict.fromkeys(e.method for e in found)])}, "
             f"with {listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))}. "
             + (
                 "Each data set was fitted by differential evolution (50 particles, 300 iterations)."

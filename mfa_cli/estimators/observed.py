@@ -84,7 +84,8 @@ def designs_of(participants: Sequence[Participant]) -> list[Design]:
 
 
 def batches(participants: Sequence[Participant], seconds_per_term: float) -> list[Data]:
-    """Successive participants, stacked into tasks. One with many more trials than the others starts a new task."""
+    """Successive participants, stacked into tasks. One with many more trials than the others starts a new
+    task."""
     found, group, widest = [], [], 0
     for each in participants:
         size = each.data.weights.size

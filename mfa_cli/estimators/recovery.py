@@ -81,7 +81,7 @@ class Recovery(Generating, Selecting):
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
         axes = {"trials": [str(n) for n in self._designs(setup)], "criterion": list(self.criteria)}
-        return axes | {"simulated": [model.name for model in self._generators(setup)], "fitted": setup.names}  # type: ignore[operator]
+        return axes | {"simulated": [model.name for model in self._generators(setup)], "fitted": setup.names}
 
     def plan(self, setup: Setup) -> Plan:
         needs.likelihood(setup.models)
@@ -150,7 +150,8 @@ class Recovery(Generating, Selecting):
         add_landscapes(section, setup, runs, runner)
         section.methods = " ".join(
             [
-                f"{listed([model.label for model in generators])} each generated {counted(self._datasets, 'data set')} of "
+                f"{listed([model.label for model in generators])} each generated "
+                f"{counted(self._datasets, 'data set')} of "
                 f"{listed([describe.trials(design) for design in designs.values()])}.",
                 self.source_text(generators),
                 f"Every model was fitted to every data set. {describe.FITTING}",

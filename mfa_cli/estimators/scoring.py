@@ -37,7 +37,8 @@ class Selecting(Analysis):
         )
         if "evidence" in self.criteria:
             text += (
-                " Marginal likelihoods came from adaptive importance sampling, under priors truncated to the ranges "
+                " Marginal likelihoods came from adaptive importance sampling, "
+                "under priors truncated to the ranges "
                 f"({'. '.join(map(describe.priors, models))})."
             )
         if "cv" in self.criteria:

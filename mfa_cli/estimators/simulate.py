@@ -101,7 +101,10 @@ class Simulate(Generating):
                 tolerance=dict.fromkeys(("mean", "se", "sd"), slack),
             ),
         ]
-        methods = f"Each model generated {counted(self.datasets, 'data set')} of {describe.trials(design)}. {self.source_text(setup.models)}"
+        methods = (
+            f"Each model generated {counted(self.datasets, 'data set')} of {describe.trials(design)}. "
+            f"{self.source_text(setup.models)}"
+        )
         return Section(setup.name, title, tables, methods=methods)
 
 

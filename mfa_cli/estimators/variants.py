@@ -17,7 +17,8 @@ MOST_COMPUTED_POINTS = 1e5
 def range_pair(model: Model, name: str) -> tuple[Model, Model] | None:
     """The model with a narrower and a wider range of one parameter, at the same grid spacing.
 
-    One is the model itself. The other has three times the range if the model still has a meaning there, else half.
+    One is the model itself. The other has three times the range if the model still has a meaning there, else
+    half.
     """
     setting = model.space.settings[name]
     if not setting.range or setting.value is not None:

@@ -35,6 +35,7 @@ def fia_seconds(model: Model, design: Design, precision: float) -> float:
 
 
 def batch_size(terms: int, seconds: float, most: int = 250) -> int:
-    """Data sets in a task, given the size and cost of one. A round number, so that most tasks survive a rise in `datasets`."""
+    """Data sets in a task, given the size and cost of one. A round number, so that most tasks survive a rise
+    in `datasets`."""
     limit = min(most, TERMS_PER_TASK / terms, SECONDS_PER_TASK / seconds)
     return next((size for size in SIZES if size <= limit), 1)

@@ -33,7 +33,8 @@ class Scoring:
 
     @classmethod
     def rough(cls, criteria: Sequence[str], folds: int | None = None) -> "Scoring":
-        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do not."""
+        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do
+        not."""
         precision = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
         return cls({criterion: precision.get(criterion, 0.0) for criterion in criteria}, folds)
 
@@ -144,7 +145,8 @@ class Scores:
         return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
     def close(self) -> Array:
-        """The models that trail the best by less than twice the standard error of the gap, and that best with them."""
+        """The models that trail the best by less than twice the standard error of the gap, and that best with
+        them."""
         rows, best = np.arange(len(self.value))[:, None], self.value.argmin(axis=1)[:, None]
         with np.errstate(invalid="ignore"):
             close = self.value - self.value[rows, best] < 2 * np.hypot(self.se, self.se[rows, best])
@@ -153,7 +155,8 @@ class Scores:
         return close & self.usable[:, None]
 
     def summed(self, groups: Array) -> "Scores":
-        """Over the usable data sets. The shared errors of one group add up in full, and all others in squares."""
+        """Over the usable data sets. The shared errors of one group add up in full, and all others in
+        squares."""
         kept = self.usable
         shared = np.zeros((groups.max() + 1, self.value.shape[1]))
         np.add.at(shared, groups[kept], self.shared_se[kept])

@@ -23,7 +23,8 @@ def cross_validate(
     precision: float,
     rng: Rng,
 ) -> list[Estimate]:
-    """For one data set and each model, all on the same folds. `starts` are the fits to the whole, in the cube.
+    """For one data set and each model, all on the same folds. `starts` are the fits to the whole, in the
+    cube.
 
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """

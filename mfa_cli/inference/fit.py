@@ -33,7 +33,8 @@ class Fits:
     noise: Array
     """The standard error of a simulated log-likelihood; 0 for an exact one."""
     bias: Array
-    """What the search's number of simulations cost it, against ten times as many: a bound on the bias left."""
+    """What the search's number of simulations cost it, against ten times as many: a bound on the bias
+    left."""
     roughness: Array
     """The root mean square error of a single log-likelihood in the search."""
 
@@ -55,7 +56,8 @@ def fit(
     also: Array | None = None,
     tolerance: float = 1e-4,
 ) -> Fits:
-    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the cube."""
+    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the
+    cube."""
     objective, count = model.objective(data), len(data)
     if not model.k:
         none = np.zeros((count, 1, 0))

@@ -1,4 +1,5 @@
-"""Model Flexibility Analysis (Veksler, Myers & Gluck 2015): the share of a grid over the DVs that a model reaches."""
+"""Model Flexibility Analysis (Veksler, Myers & Gluck 2015): the share of a grid over the DVs that a model
+reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

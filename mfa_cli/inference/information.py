@@ -19,7 +19,8 @@ MOST_DRAWS = 5_000_000
 
 
 def information(model: Model, design: Design, region: Region, points: Array, rng: Rng) -> Array:
-    """The expected information (R, k, k) of a whole data set about the cube's coordinates, at points (R, k)."""
+    """The expected information (R, k, k) of a whole data set about the cube's coordinates, at points (R,
+    k)."""
     parts = []
     for start, stop in chunks(len(points), 4096 if model.family.closed_form else 32):
         # Where the expectation is simulated, fresh draws for each batch let its error average out.
@@ -75,7 +76,8 @@ def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
 
 
 def stable_from(k: Sequence[int] | Array, complexity: Sequence[float] | Array, trials: float) -> int:
-    """The trials above which FIA orders these models by their number of parameters (Heck et al. 2014); 0 if all have one k."""
+    """The trials above which FIA orders these models by their number of parameters (Heck et al. 2014); 0 if
+    all have one k."""
     flips = [
         trials * np.exp(min(2 * (simple - rich) / (more - fewer), 40))
         for fewer, simple in zip(k, complexity)

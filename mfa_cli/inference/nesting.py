@@ -26,7 +26,8 @@ class Nesting:
 
 
 def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
-    """At points all over the smaller model's range, fit the larger one to the data that the smaller expects."""
+    """At points all over the smaller model's range, fit the larger one to the data that the smaller
+    expects."""
     x = small.space.region.from_cube(small.probes(4 if large.noisy else PROBES))
     if small.can_fit and large.can_fit:
         data = small.expected(
@@ -43,7 +44,8 @@ def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
 
 
 def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
-    """Without a likelihood: how far beyond a tolerance the larger model's nearest DVs stay from the smaller one's."""
+    """Without a likelihood: how far beyond a tolerance the larger model's nearest DVs stay from the smaller
+    one's."""
 
     def dvs(model: Model, x: Array) -> Array:
         found = model.dvs(list(np.moveaxis(x, -1, 0)))

@@ -1,4 +1,5 @@
-"""The complexity term of normalised maximum likelihood: ln of the sum, over all data sets, of their best fit."""
+"""The complexity term of normalised maximum likelihood: ln of the sum, over all data sets, of their best
+fit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -23,7 +24,8 @@ from mfa_cli.numerics.quadrature import gauss_nodes
 
 MOST_FITS = 2_000_000
 MOST_FAILED = 0.01
-"""The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum down."""
+"""The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum
+down."""
 QUADRATURE_DIMENSIONS = 3
 PILOT = 1000
 
@@ -68,7 +70,8 @@ def nml(
     samples: int | None = None,
     evolution: bool = False,
 ) -> Complexity:
-    """`samples` and `evolution` give the recipe of Evans et al.: a set number of fits by differential evolution."""
+    """`samples` and `evolution` give the recipe of Evans et al.: a set number of fits by differential
+    evolution."""
     if method in ("", "exact", "sampled") and not model.k:
         return Complexity(Estimate(0.0), "exact")
     method = method or choose_method(model, design, "sum", precision)
@@ -134,7 +137,8 @@ class _Job:
         return replace(Weights().add(weights).estimate(np.inf), converged=True)
 
     def sampled(self) -> Estimate:
-        """Pilot rounds move the distribution of generating parameters toward the one that evens out the weights."""
+        """Pilot rounds move the distribution of generating parameters toward the one that evens out the
+        weights."""
         broad = proposal = Mixture.broad(self.model.k, 2.6)
         for stage in count():
             pilot = joined(self._run(sampled_weights, chunks(PILOT, self._batch(250)), proposal, stage=stage))
@@ -176,7 +180,8 @@ def _listed(model: Model, design: Design, span: tuple[int, int], evolution: bool
 def _nodes(
     model: Model, design: Design, span: tuple[int, int], order: int, evolution: bool, rng: Rng
 ) -> Result:
-    # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width between.
+    # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width
+    # between.
     angles, weights = gauss_nodes(np.linspace(0, np.pi / 2, 3), order // 2)
     index = np.stack(np.unravel_index(np.arange(*span), (order,) * Counts.dimensions(design)), axis=1)
     data, log_volume = Counts.from_cube(design, np.sin(angles[index]) ** 2)

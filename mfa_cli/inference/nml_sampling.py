@@ -1,8 +1,9 @@
 """NML by importance sampling of data sets.
 
-Parameters are drawn from a proposal and a data set x from them. Its weight is p(x | its fit) / q(x), where q(x) is
-the chance of x under that scheme. q(x) is itself estimated by importance sampling around the fit; with the
-generating parameters as one of the draws, the reciprocal of that estimate is unbiased, and so is the sum.
+Parameters are drawn from a proposal and a data set x from them. Its weight is p(x | its fit) / q(x), where
+q(x) is the chance of x under that scheme. q(x) is itself estimated by importance sampling around the fit;
+with the generating parameters as one of the draws, the reciprocal of that estimate is unbiased, and so is the
+sum.
 """
 
 from math import log
@@ -48,7 +49,8 @@ def _points(logits: Array) -> Array:
 
 
 def _marginals(objective: Objective, maxima: Maxima, proposal: Mixture, generating: Array, rng: Rng) -> Array:
-    """ln q(x), less the data's constant. The samplers adapt to the data alone, never to the generating parameters."""
+    """ln q(x), less the data's constant. The samplers adapt to the data alone, never to the generating
+    parameters."""
     count, k = generating.shape
     size = 24 + 3 * k * k
 

@@ -116,7 +116,8 @@ class Family:
         return self.dv_limits.get(dv, (-inf, inf))
 
     def rules_out(self, cells: Sequence[Values]) -> Callable[[Data], Iterable[tuple[Any, str, str]]] | None:
-        """A test for trials that none of these values, each (R,), can produce: place (cell, trial), cause and remedy."""
+        """A test for trials that none of these values, each (R,), can produce: place (cell, trial), cause and
+        remedy."""
         return None
 
     @property

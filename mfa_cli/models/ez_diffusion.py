@@ -17,7 +17,8 @@ class EzDiffusion(Family):
     """
 
     citation = (
-        "Wagenmakers, E.-J., van der Maas, H. L. J., & Grasman, R. P. P. P. (2007). An EZ-diffusion model for "
+        "Wagenmakers, E.-J., van der Maas, H. L. J., & Grasman, R. P. P. P. (2007). "
+        "An EZ-diffusion model for "
         "response time and accuracy. Psychonomic Bulletin & Review, 14, 3-22."
     )
     parameters = {

@@ -65,7 +65,8 @@ class Model:
         return self.noisy or self.family.has_likelihood
 
     def resampled(self, rng: Rng, factor: int = 1) -> "Model":
-        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its likelihood."""
+        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its
+        likelihood."""
         simulated = self.recipe.simulated and self.recipe.simulated * factor
         return replace(self, recipe=replace(self.recipe, seed=int(rng.integers(2**62)), simulated=simulated))
 
@@ -101,7 +102,8 @@ class Model:
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
     def objective(self, data: Data, region: Region | None = None) -> Objective:
-        """The log-likelihood, less the data's constant, on the cube of a region (by default the whole space)."""
+        """The log-likelihood, less the data's constant, on the cube of a region (by default the whole
+        space)."""
         from_cube = (region or self.space.region).from_cube
         return Objective(
             lambda points, which: self.terms(from_cube(points), data.take(which)),

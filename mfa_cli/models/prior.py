@@ -47,7 +47,8 @@ class Prior:
 
     @property
     def exact_log_mass(self) -> float | None:
-        """ln of the share of the unrestricted prior that meets the conditions, where that has a closed form."""
+        """ln of the share of the unrestricted prior that meets the conditions, where that has a closed
+        form."""
         ordered = [j for chain in self._sorted for j in chain]
         if all(
             c.row is not None and not np.delete(c.row, ordered).any() for c in self.space.prior_conditions

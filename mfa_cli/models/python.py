@@ -30,8 +30,8 @@ class Source:
 def python_model(sources: tuple[Source, ...], name: str) -> Family:
     """Your own model, as a Python class.
 
-    `file:` names the file and `name:` the class, which extends a base class of `mfa_cli.api`. Loading the spec
-    runs the file. See docs/cookbook.md.
+    `file:` names the file and `name:` the class, which extends a base class of `mfa_cli.api`. Loading the
+    spec runs the file. See docs/cookbook.md.
     """
     return getattr(_execute(sources), name)()
 

@@ -20,7 +20,8 @@ class Region:
     def __init__(
         self, low: Array, high: Array, rows: Array, log_scale: Array, order: Sequence[int] = ()
     ) -> None:
-        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are set."""
+        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are
+        set."""
         self.low, self.high, self.rows, self.log_scale = low, high, rows, log_scale
         k = len(low)
         linked = [j for j in order or range(k) if rows[:, j].any()]
@@ -87,7 +88,8 @@ class Region:
             return np.log(widths).sum(axis=-1) + warp
 
     def chains(self) -> list[list[int]]:
-        """Groups of parameters that the constraints put in a full order, lowest first, and in no other way."""
+        """Groups of parameters that the constraints put in a full order, lowest first, and in no other
+        way."""
         k = len(self.low)
         below, touches = np.eye(k, dtype=bool), self.rows[:, :-1] != 0
         for row in self.rows:

@@ -1,4 +1,5 @@
-"""The parameter language: what a spec can say of one parameter, and how that overrides a default or a parent."""
+"""The parameter language: what a spec can say of one parameter, and how that overrides a default or a
+parent."""
 
 from math import floor, log10
 from typing import Annotated, Any, Self

@@ -44,7 +44,8 @@ class Condition:
 
 
 class Space:
-    """From a vector of free parameters to each cell's values. Raises InputError, with keys relative to the model."""
+    """From a vector of free parameters to each cell's values. Raises InputError, with keys relative to the
+    model."""
 
     def __init__(
         self,

@@ -1,8 +1,9 @@
 """The joint density of response and time, from a simulated sample.
 
-A plain kernel on skewed times blurs the leading edge and leaves holes in the tail, which costs several log units
-per data set. Here times go to a scale on which they are nearly normal, and the kernel estimates only the ratio to
-a fitted Student-t (a parametric start; Hjort & Glad 1995), twice over to cancel its smoothing bias.
+A plain kernel on skewed times blurs the leading edge and leaves holes in the tail, which costs several log
+units per data set. Here times go to a scale on which they are nearly normal, and the kernel estimates only
+the ratio to a fitted Student-t (a parametric start; Hjort & Glad 1995), twice over to cancel its smoothing
+bias.
 """
 
 from functools import cache
@@ -24,7 +25,8 @@ def sample_log_density(sample_rt: Array, sample_upper: Array, rt: Array, upper: 
     ordered = np.sort(sample_rt)
     low, middle, high = ordered[[count // 50, count // 2, count - 1 - count // 50]]
     near, far = max(middle - low, 1e-6), max(high - middle, 1e-6)
-    # The shift that makes the logs of these three quantiles equally spaced; asinh is that log, continued below it.
+    # The shift that makes the logs of these three quantiles equally spaced; asinh is that log, continued
+    # below it.
     gap = near * far / max(far - near, 0.05 * near)
     shift, knee = middle - gap, 0.2 * (gap - near) if gap - near > 1e-3 * near else 2e-4 * near
     at_low, centre, at_high = np.arcsinh((np.array([middle - near, middle, middle + far]) - shift) / knee)
@@ -39,17 +41,20 @@ def sample_log_density(sample_rt: Array, sample_upper: Array, rt: Array, upper: 
     z = standard(rt)
     # Beyond the grid the density falls as the start does.
     tail = -(DF + 1) / 2 * np.log((DF + np.maximum(z**2, GRID[-1] ** 2)) / (DF + GRID[-1] ** 2))
-    sides = [
-        np.interp(z, GRID, np.log(_corrected(own, pooled) * (own.sum() + 0.5) / (count + 1)))
-        for own in counts
-    ]
+    sides = []
+    for own in counts:
+        logs = np.log(_corrected(own, pooled))
+        # Straight lines between the logs enclose a little less than the bins' mass.
+        enclosed = np.exp((logs[1:] + logs[:-1]) / 2) @ (1 + np.diff(logs) ** 2 / 24)
+        sides.append(np.interp(z, GRID, logs) + np.log((own.sum() + 0.5) / (count + 1) / enclosed))
     return np.where(upper, sides[1], sides[0]) + tail - np.log(WIDTH * scale * np.hypot(rt - shift, knee))
 
 
 def _corrected(counts: Array, start: Array) -> Array:
-    """The start, times the smoothed ratio of observed to expected counts, shrunk to 1 where few are expected."""
+    """The start, times the smoothed ratio of observed to expected counts, shrunk to 1 where few are
+    expected."""
     total = max(int(counts.sum()), 1)
-    kernel = _kernel(round(1.3 * total**-0.2, 2))
+    kernel = _kernel(round(2 * total**-0.2, 2))
     for _ in range(2):
         start = start * (kernel @ counts + 0.5) / (kernel @ start * total + 0.5)
         start = start / start.sum()

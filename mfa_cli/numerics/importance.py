@@ -82,8 +82,8 @@ def log_integral(
 ) -> Estimate:
     """ln of the integral of exp(log_function), which maps points (n, k) to (n,), in at most `most` draws.
 
-    Pilot rounds refit the proposal and are thrown away, so the estimate rests on independent draws. A tenth of
-    the proposal stays with the `guess`, so that no peak which it names can be lost.
+    Pilot rounds refit the proposal and are thrown away, so the estimate rests on independent draws. A tenth
+    of the proposal stays with the `guess`, so that no peak which it names can be lost.
     """
 
     def weigh(proposal: Mixture, count: int) -> tuple[Array, Array]:

@@ -97,7 +97,8 @@ class Mixture:
 
     @classmethod
     def fitted(cls, z: Array, weights: Array, most: int) -> Self:
-        """By EM on weighted points (n, k), with as many components, up to `most`, as the weights can support."""
+        """By EM on weighted points (n, k), with as many components, up to `most`, as the weights can
+        support."""
         k, weights = z.shape[1], weights / weights.sum()
         kept = weights > 1e-3 / len(z)
         z, weights = z[kept], weights[kept]

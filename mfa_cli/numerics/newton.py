@@ -81,7 +81,8 @@ class Ascent:
 
 
 def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) -> Ascent:
-    """Climb from starts (P, S, k) of the problems `which` (P,) until less than `tolerance` is left to gain."""
+    """Climb from starts (P, S, k) of the problems `which` (P,) until less than `tolerance` is left to
+    gain."""
     problems, per, k = starts.shape
     point, owner = starts.reshape(-1, k).copy(), np.repeat(which, per)
     value, gradient, outer = objective.derivatives(point, owner)

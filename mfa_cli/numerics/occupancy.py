@@ -21,7 +21,8 @@ def cells_per_axis(resolution: float) -> int:
 def encode(axes: Sequence[Array], resolution: float) -> tuple[Array, Array]:
     """The code of each point's cell, and whether the point lies outside the unit cube. Axes broadcast.
 
-    A cell of the cube has its index for a code. One outside it, or in a cube with over 2^63 cells, has a hash.
+    A cell of the cube has its index for a code. One outside it, or in a cube with over 2^63 cells, has a
+    hash.
     """
     side, indices, outside = cells_per_axis(resolution), [], np.zeros((), bool)
     for axis in axes:

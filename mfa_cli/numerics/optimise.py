@@ -100,16 +100,17 @@ def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
     for p in which:
         top = population[p, : population.shape[1] * 3 // 4]
         centre, covariance = top.mean(axis=0), np.atleast_2d(np.cov(top.T)) + 1e-8 * np.eye(k)
-        for pairs in (2, 3, 6):
+        for pairs, radius in ((2, 1.2), (3, 1.0), (7, 0.8)):
             axes = np.linalg.cholesky(covariance)
             gradient, matrix = quadratic_surface(
                 lambda u, p=p: objective.values(u[None], which[[p]])[0],
                 centre,
-                1.2 * axes,
+                radius * axes,
                 pairs,
-                rng,  # type: ignore[misc]
+                rng,
             )
-            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step far.
+            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step
+            # far.
             size, basis = np.linalg.eigh(axes.T @ matrix @ axes)
             whitened = np.linalg.inv(axes).T @ basis
             matrix = (whitened * np.maximum(size, 0.25)) @ whitened.T

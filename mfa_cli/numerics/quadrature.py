@@ -20,7 +20,8 @@ def gauss_nodes(edges: Array, order: int) -> tuple[Array, Array]:
 def adapt_panels(edges: Array, density: Array, panels: int) -> Array:
     """New edges (R, panels + 1) from a density's values at the old ones (R, m).
 
-    Panels hold equal shares of a blend of the mass, its fourth root (which reaches into the tails) and the old grid.
+    Panels hold equal shares of a blend of the mass, its fourth root (which reaches into the tails) and the
+    old grid.
     """
     mass = np.diff(edges) * (density[:, 1:] + density[:, :-1]) + 1e-300
     tails = mass**0.25

@@ -15,7 +15,8 @@ from mfa_cli.run.folder import earlier_record
 
 RELATIVE = 1e-6
 STRAYS = 0.01
-"""The share of a `detail` table's rows that may move: single fits can end on another of two near-equal maxima."""
+"""The share of a `detail` table's rows that may move: single fits can end on another of two near-equal
+maxima."""
 
 
 def reference_folder(folder: Path, name: str) -> Path:

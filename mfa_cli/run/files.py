@@ -112,4 +112,7 @@ def _opening(study: Study) -> str:
         return text
     people = study.observed.participants
     trials = counted(sum(float(each.data.n[0]) for each in people), "trial")
-    return f"{text} The data ({study.observed.file}) are {people[0].data.noun} from {trials} of {counted(len(people), 'participant')}."
+    return (
+        f"{text} The data ({study.observed.file}) are {people[0].data.noun} from {trials} of "
+        f"{counted(len(people), 'participant')}."
+    )

@@ -42,14 +42,15 @@ def stopped(error: BaseException) -> int:
         say(str(fault), "error", "bold red")
     if len(error.faults) > 1:
         say(
-            f"{len(error.faults)} faults{f', of which the first {MOST_FAULTS} are shown' * (len(error.faults) > MOST_FAULTS)}."
+            f"{len(error.faults)} "
+            f"faults{f', of which the first {MOST_FAULTS} are shown' * (len(error.faults) > MOST_FAULTS)}."
         )
     return 2
 
 
 class _Bars(Progress):
-    def add_task(self, description: str, *args: object, **options: object):  # type: ignore[no-untyped-def]
-        return super().add_task(_printable(description), *args, **options)  # type: ignore[arg-type]
+    def add_task(self, description: str, *args: object, **options: object):
+        return super().add_task(_printable(description), *args, **options)
 
 
 def progress_bars(quiet: bool) -> Progress:

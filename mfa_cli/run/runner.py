@@ -50,6 +50,6 @@ class TaskRunner:
                 yield result
             next(fresh, None)
         finally:
-            fresh.close()  # type: ignore[attr-defined]
+            fresh.close()
             if self.progress and bar is not None:
                 self.progress.remove_task(bar)

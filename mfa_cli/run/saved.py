@@ -14,12 +14,14 @@ from mfa_cli.run.versions import package_versions, source_digest
 
 FOLDER = ".saved"
 BYTES_PER_SECOND = 1e7
-"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to keep."""
+"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to
+keep."""
 
 
 def cannot_write(path: Path, error: OSError) -> RunError:
     return RunError(
-        f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. Free some space or choose another --out, and run again."
+        f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. "
+        "Free some space or choose another --out, and run again."
     )
 
 
@@ -46,7 +48,8 @@ class SavedWork:
         return self.reuse and self._path(key).exists()
 
     def load(self, key: str) -> Result | None:
-        """None for a file that is damaged in any way. The archive's checksums and the stored key and names tell."""
+        """None for a file that is damaged in any way. The archive's checksums and the stored key and names
+        tell."""
         try:
             with self._path(key).open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
                 result = dict(archive)
@@ -57,7 +60,7 @@ class SavedWork:
     def save(self, key: str, result: Result, seconds: float) -> None:
         if sum(array.nbytes for array in result.values()) > max(1e6, seconds * BYTES_PER_SECOND):
             return
-        np.savez(content := io.BytesIO(), __key__=digest(key, result), **result)  # type: ignore[arg-type]
+        np.savez(content := io.BytesIO(), __key__=digest(key, result), **result)
         name = None
         try:
             handle, name = tempfile.mkstemp(".part", dir=self.folder)

@@ -23,7 +23,8 @@ Timed = tuple[Result, float]
 
 @dataclass(frozen=True)
 class Call:
-    """A task as a function without arguments. Dask would scatter large arguments, and lose them with a worker."""
+    """A task as a function without arguments. Dask would scatter large arguments, and lose them with a
+    worker."""
 
     task: Task
     source: str
@@ -31,7 +32,8 @@ class Call:
     def __call__(self) -> Timed:
         if source_digest() != self.source:
             raise RunError(
-                "a worker runs another version of mfa\n  Install the same one everywhere, and restart the workers."
+                "a worker runs another version of mfa\n  Install the same one everywhere, "
+                "and restart the workers."
             )
         began = time.perf_counter()
         return self.task(), time.perf_counter() - began

@@ -1,7 +1,7 @@
 """YAML text to plain values with line numbers, by rules that suit a spec.
 
-Numbers are read as people write them (`1e-3`, `-.5`, `010`), only `true` and `false` are truth values (`yes`, `no`
-and `null` are names in this field), a repeated key is a fault, and no tag builds an object.
+Numbers are read as people write them (`1e-3`, `-.5`, `010`), only `true` and `false` are truth values (`yes`,
+`no` and `null` are names in this field), a repeated key is a fault, and no tag builds an object.
 """
 
 import re
@@ -78,14 +78,17 @@ def parse_document(text: str, file: str) -> Document:
         opened = getattr(error, "context_mark", None)
         begun = (
             f" ({error.context}, from line {opened.line + 1})" if opened and opened.line + 1 != line else ""
-        )  # type: ignore[attr-defined]
+        )
         source = "".join(text.splitlines()[line - 1 : line])
         remedy = (
             "Indent with spaces, not tabs."
             if "\t" in source
             else "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."
         )
-        cause = f"this is not valid YAML: {getattr(error, 'problem', None) or getattr(error, 'reason', '')}{begun}"
+        cause = (
+            "this is not valid YAML: "
+            f"{getattr(error, 'problem', None) or getattr(error, 'reason', '')}{begun}"
+        )
         raise InputError(Fault(cause, remedy, file=file, line=line)) from None
     return document
 

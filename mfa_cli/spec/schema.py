@@ -18,7 +18,8 @@ Entries = Annotated[dict[str, Any], Field(min_length=1, max_length=MAX_ENTRIES)]
 
 
 class Spec(Options):
-    """Each block is checked apart, by the options of its type or estimator, so that all faults show at once."""
+    """Each block is checked apart, by the options of its type or estimator, so that all faults show at
+    once."""
 
     title: Name | None = None
     seed: Seed = 0

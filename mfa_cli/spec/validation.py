@@ -18,7 +18,8 @@ _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"
 
 
 def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> Model | None:
-    """Adds the faults to `faults`. Unknown keys and bad parameters are set aside, so that checks can go on."""
+    """Adds the faults to `faults`. Unknown keys and bad parameters are set aside, so that checks can go
+    on."""
     try:
         return kind.model_validate(raw)
     except ValidationError as error:

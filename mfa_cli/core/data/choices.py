@@ -19,7 +19,8 @@ def neutral_reward(rewards: tuple[float, float]) -> float:
 
 
 def previous_trial(choice: Array, start: Array) -> tuple[Array, Array]:
-    """Along the last axis: the last trial before each that had a choice, and whether that was in its block."""
+    """Along the last axis: the last trial before each that had a choice, and whether that was in its
+    block."""
     trial = np.arange(choice.shape[-1])
     last = np.roll(np.maximum.accumulate(np.where(choice >= 0, trial, -1), axis=-1), 1, axis=-1)
     last[..., 0] = -1

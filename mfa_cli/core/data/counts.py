@@ -62,7 +62,8 @@ class Counts(Data):
         return Folds(held, np.ones(folds), random=True)
 
     def training(self, held_out: Array, possible: Array) -> Self:
-        """An empty category counts as half a trial, or the fit would rule out what the next trial may well bring."""
+        """An empty category counts as half a trial, or the fit would rule out what the next trial may well
+        bring."""
         rest = super().training(held_out, possible)
         return rest.reweighted(rest.weights + 0.5 * ((rest.rates() == 0) & possible))
 

@@ -97,7 +97,7 @@ class _Rating(CountModel):
                 )
                 above = counts[:, ::-1].cumsum(axis=1)
                 hits, false_alarms = above[:, :-1] / np.maximum(above[:, -1:], TINY)
-                marks.append(Series(false_alarms, hits, cell, style))  # type: ignore[arg-type]
+                marks.append(Series(false_alarms, hits, cell, style))
         return [Panel("ROC", "False-alarm rate", "Hit rate", marks, (0, 1), (0, 1), square=True)]
 
 
@@ -124,7 +124,8 @@ class DualProcess(_Rating):
 
     citation = (
         "Yonelinas, A. P. (1994). Receiver-operating characteristics in recognition memory: Evidence for a "
-        "dual-process model. Journal of Experimental Psychology: Learning, Memory, and Cognition, 20, 1341-1354."
+        "dual-process model. Journal of Experimental Psychology: Learning, Memory, and Cognition, 20, "
+        "1341-1354."
     )
     own = {"recollection": Parameter((0, 1), about="probability of recollection", limits=(0, 1))}
 

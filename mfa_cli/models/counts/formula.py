@@ -21,7 +21,8 @@ class Formula(CountModel):
     """Your own count model, as formulas.
 
     Write `trees:` (tree, category, formula; `rest` for what the others leave) with `parameters:` and, for
-    shared terms, `define:`. Or name a `file:` in .eqn or MPTinR's .model format, whose parameters default to [0, 1].
+    shared terms, `define:`. Or name a `file:` in .eqn or MPTinR's .model format, whose parameters default to
+    [0, 1].
     """
 
     def __init__(
@@ -32,7 +33,7 @@ class Formula(CountModel):
 
     def mentions(self) -> dict[str, tuple[str, ...]]:
         places = [(("define", name), formula) for name, formula in self.define.items()] + [
-            (("trees", tree, category), formula)  # type: ignore[misc]
+            (("trees", tree, category), formula)
             for tree, categories in self.formulas.items()
             for category, formula in categories.items()
             if formula
@@ -66,7 +67,7 @@ class FormulaOptions(ModelOptions):
         faults, define = Faults(), {}
         formulas: dict[str, dict[str, Expression | None]] = {}
         if self.file:
-            formulas |= parse_model_file(read_text(folder / self.file, "file"), folder / self.file)  # type: ignore[arg-type]
+            formulas |= parse_model_file(read_text(folder / self.file, "file"), folder / self.file)
         for tree, categories in self.trees.items():
             if len(categories) < 2 or list(categories.values()).count("rest") > 1:
                 faults.add(

@@ -13,7 +13,8 @@ from mfa_cli.models.kinds.counts import ByTree, CountModel
 
 class _Integration(CountModel):
     citation = (
-        "Myung, I. J., & Pitt, M. A. (1997). Applying Occam's razor in modeling cognition: A Bayesian approach. "
+        "Myung, I. J., & Pitt, M. A. (1997). Applying Occam's razor in modeling cognition: "
+        "A Bayesian approach. "
         "Psychonomic Bulletin & Review, 4, 79-95."
     )
     trees = {"response": ["option_a", "option_b"]}
@@ -59,7 +60,8 @@ class SdtPerception(_Integration):
     """The signal detection model of perception.
 
     With a = probit(theta) and b = probit(lambda), P(option A) = Phi(sign(a + b) sqrt|a^2 + sign(a b) b^2|).
-    As sign(0) is 0, that is 1/2 at theta = 0.5 exactly, whatever lambda is; the published MFA values rest on this.
+    As sign(0) is 0, that is 1/2 at theta = 0.5 exactly, whatever lambda is; the published MFA values rest on
+    this.
     """
 
     def combine(self, theta: Any, lambda_: Any) -> Any:

@@ -117,7 +117,10 @@ class CountModel(Family):
         table = self._table(cells, design, (count,))
         for tree, part in zip(design.trees, design.tree_slices):
             for row, c, k in np.argwhere(~(np.abs(table[..., part] - 0.5) <= 0.5 + 1e-9))[:1]:
-                cause = f"'{tree.categories[k]}' of tree '{tree.name}' has probability {table[row, c, part][k]:.4g}"
+                cause = (
+                    f"'{tree.categories[k]}' of tree '{tree.name}' has probability "
+                    f"{table[row, c, part][k]:.4g}"
+                )
                 raise bad_output(cause, rows_of(cells[c], count)[row])
             for row, c in np.argwhere(np.abs(table[..., part].sum(axis=2) - 1) > 1e-6)[:1]:
                 cause = f"tree '{tree.name}' sums to {table[row, c, part].sum():.7g}, not 1"
@@ -154,7 +157,8 @@ def layout(family: Family) -> tuple[Tree, ...]:
 def alignment(own: tuple[Tree, ...], common: tuple[Tree, ...]) -> tuple[int, ...] | None:
     """Where each category of `common` stands among a model's own, or None if they describe different tasks.
 
-    Trees are matched by name or by the names of their categories, then categories by name; the rest go in order.
+    Trees are matched by name or by the names of their categories, then categories by name; the rest go in
+    order.
     """
 
     def pair(mine: Sequence[Any], theirs: Sequence[Any], *tests: Any) -> list[int]:

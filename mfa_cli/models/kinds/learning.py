@@ -53,7 +53,8 @@ class LearningModel(Family):
         return np.log(chance).T.reshape(*shape, -1)
 
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
-        """Choices (D, n), for values (D,), what each arm would pay (D, n, arms), and uniform numbers (D, n)."""
+        """Choices (D, n), for values (D,), what each arm would pay (D, n, arms), and uniform numbers (D,
+        n)."""
         choice, rows = np.empty(uniform.shape, int), np.arange(len(uniform))
 
         def act(trial: int, policy: Array) -> tuple[Array, Array]:
@@ -145,7 +146,7 @@ class LearningModel(Family):
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         def panel(title: str, names: list[str], ticks: list[str], x_label: str) -> list[Panel]:
             marks = [
-                Series(range(len(names)), np.array([values[cell, name] for name in names]), cell, style)  # type: ignore[arg-type]
+                Series(range(len(names)), np.array([values[cell, name] for name in names]), cell, style)
                 for values, style in ((observed, "points"), (predicted, "line"))
                 for cell in design.cell_names
                 if (cell, names[0]) in observed

@@ -148,7 +148,8 @@ class ResponseTimeModel(Family):
             assert isinstance(data, ResponseTimes)
             for cell, trial in np.argwhere(data.rt[0] <= earliest):
                 remedy = (
-                    f"Its responses take over {earliest[cell, 0]:g} s. Leave fast guesses out with `rt_range: [0.2, 5]` under "
+                    f"Its responses take over {earliest[cell, 0]:g} s. "
+                    "Leave fast guesses out with `rt_range: [0.2, 5]` under "
                     "`data`, or model them with `contaminants: [0, 0.1]` under `parameters`."
                 )
                 yield (

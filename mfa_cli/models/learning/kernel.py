@@ -12,8 +12,8 @@ def trace(
 ) -> None:
     """Run D x V learners with values (D, 5, V): alpha, beta, alpha_c, beta_c, q0.
 
-    To score, `out` (D, n, arms - 1, V) gets each other arm's logit less the chosen one's. To simulate (V = 1),
-    `payoffs` and `uniform` have a row per learner, and `choice` is filled in.
+    To score, `out` (D, n, arms - 1, V) gets each other arm's logit less the chosen one's. To simulate (V =
+    1), `payoffs` and `uniform` have a row per learner, and `choice` is filled in.
     """
     arms, variants, simulating = out.shape[2] + 1, values.shape[2], len(uniform) > 0
     q, habit, odds = np.empty((arms, variants)), np.empty((arms, variants)), np.empty(arms)

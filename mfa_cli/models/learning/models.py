@@ -12,7 +12,8 @@ from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.kinds.learning import LearningModel, State
 
 CITATION = (
-    "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of behavioral "
+    "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of "
+    "behavioral "
     "data. eLife, 8, e49547."
 )
 
@@ -57,7 +58,7 @@ class WinStayLoseShift(_Concave):
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
         win = Parameter(value=neutral_reward(design.rewards), about="a reward above this is a win")
-        return {**self.parameters, "win": win}  # type: ignore[dict-item]
+        return {**self.parameters, "win": win}
 
     @staticmethod
     def _chance(p: Values, stays: Array, won: Array, arms: int) -> Array:
