@@ -18,6 +18,18 @@ from mfa_cli.spec.load import load
 from mfa_cli.spec.study import Study
 
 __all__ = [
-    "CountModel", "DiffusionModel", "DvModel", "InputError", "LearningModel", "Parameter", "ResponseTimeModel", "Results",
-    "RunError", "Study", "Table", "drift", "load", "run",
-]  # fmt: skip
+    "CountModel",
+    "DiffusionModel",
+    "DvModel",
+    "InputError",
+    "LearningModel",
+    "Parameter",
+    "ResponseTimeModel",
+    "Results",
+    "RunError",
+    "Study",
+    "Table",
+    "drift",
+    "load",
+    "run",
+]

@@ -93,9 +93,16 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
 
     with bars:
         results = run(
-            study, None if request.check else folder, jobs=request.jobs, only=request.only, force=request.force,
-            scheduler=request.scheduler, report=request.report, progress=bars, on_section=on_section,
-        )  # fmt: skip
+            study,
+            None if request.check else folder,
+            jobs=request.jobs,
+            only=request.only,
+            force=request.force,
+            scheduler=request.scheduler,
+            report=request.report,
+            progress=bars,
+            on_section=on_section,
+        )
     moved = drift(results.tables, folder, not request.only) if request.check else []
     for line in moved:
         console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -19,9 +19,8 @@ MAX_LENGTH = 50_000
 MAX_DEPTH = 50
 
 
-def _pnorm(q: Any, *location: Any) -> Any:
-    mean, sd = (*location, 1.0)[:2] if location else (None, None)
-    return special.ndtr(np.divide(q - mean, sd) if location else q)
+def _pnorm(q: Any, mean: Any = None, sd: Any = 1.0) -> Any:
+    return special.ndtr(q if mean is None else np.divide(q - mean, sd))
 
 
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
@@ -48,8 +47,13 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "ifelse": (np.where, 3, 3),
 }
 COMPARISONS = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
-}  # fmt: skip
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": lambda a, b: np.add(a, b, dtype=float),
     "-": lambda a, b: np.subtract(a, b, dtype=float),

@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 from mfa_cli.core.arrays import Array
 
 Row = dict[str, Any]
+Role = Literal["main", "data", "detail", "view"]
+Style = Literal["line", "points", "both", "steps"]
 Numbers = Sequence[float] | Array
 
 
@@ -19,7 +21,7 @@ class Table:
     title: str
     columns: Mapping[str, Sequence[Any] | Array]
     notes: tuple[str, ...] = ()
-    role: Literal["main", "data", "detail", "view"] = "main"
+    role: Role = "main"
     """`main` is shown and stored as CSV. `data` is stored only. `detail` is too, but has a row per simulated
     data set, so a reference folder may leave it out. `view` is shown only: a stored table, rearranged."""
     hidden: tuple[str, ...] = ()
@@ -48,7 +50,7 @@ class Series:
     x: Numbers
     y: Numbers
     label: str = ""
-    style: Literal["line", "points", "both", "steps"] = "points"
+    style: Style = "points"
     """`steps` is a filled histogram, with one more x (the edges) than y."""
     low: Numbers | None = None
     high: Numbers | None = None

@@ -262,13 +262,18 @@ class _Auditor:
                 else f"MFA of {case[0].model.label}"
             )
             yield {
-                "model": case[0].model.name, "other": case[1].model.name if len(case) > 1 else None, "varied": transforms[worst],
+                "model": case[0].model.name,
+                "other": case[1].model.name if len(case) > 1 else None,
+                "varied": transforms[worst],
                 "verdict": "fails" if flipped[worst] or excess[worst] > self.options.tolerance else "holds",
-                "value": values[0], "other_value": values[worst], "se": errors[worst],
-                "finding": (f"Under {transforms[worst]}, {subject} goes from {values[0]:.3f} to "
-                f"{values[worst]:.3f}")
+                "value": values[0],
+                "other_value": values[worst],
+                "se": errors[worst],
+                "finding": (
+                    f"Under {transforms[worst]}, {subject} goes from {values[0]:.3f} to {values[worst]:.3f}"
+                )
                 + (", which reverses their order." if flipped[worst] else "."),
-            }  # fmt: skip
+            }
 
     def granularity(self) -> Iterator[Row]:
         if self.measure != "mfa":
@@ -286,10 +291,16 @@ class _Auditor:
                 listed([f"{grid.size:,}" for grid in grids]),
             )
             yield {
-                "model": model.name, "verdict": "holds" if settled else "fails", "value": coarse.value, "other_value": fine.value,
-                "se": se, "finding": (f"MFA of {model.label} {'settles' if settled else 'does not settle'}: "
-                f"{values} on grids of {sizes} points."),
-            }  # fmt: skip
+                "model": model.name,
+                "verdict": "holds" if settled else "fails",
+                "value": coarse.value,
+                "other_value": fine.value,
+                "se": se,
+                "finding": (
+                    f"MFA of {model.label} {'settles' if settled else 'does not settle'}: "
+                    f"{values} on grids of {sizes} points."
+                ),
+            }
 
 
 def _views(name: str, title: str, rows: list[Row]) -> list[Table]:

@@ -116,10 +116,15 @@ class Comparison:
                     trials
                 )
                 yield {
-                    "participant": name, "model": model.name, "criterion": criterion,
-                    "score": scores.value[d, m] if sound else None, "se": se[d, m] if sound else None,
-                    "weight": weights[d, m], "verdict": verdict, "note": "; ".join(notes) if sound else "did not converge",
-                }  # fmt: skip
+                    "participant": name,
+                    "model": model.name,
+                    "criterion": criterion,
+                    "score": scores.value[d, m] if sound else None,
+                    "se": se[d, m] if sound else None,
+                    "weight": weights[d, m],
+                    "verdict": verdict,
+                    "note": "; ".join(notes) if sound else "did not converge",
+                }
 
     def _group(self, criterion: str, total: Scores) -> Iterator[Row]:
         scores = self.scores[criterion]
@@ -186,9 +191,16 @@ class Comparison:
                     else "conservative: on a bound" * on_boundary
                 )
                 yield {
-                    "participant": name, "criterion": "likelihood_ratio", "model": small, "other": large, "se": error,
-                    "statistic": value, "df": int(freedom), "p": chdtrc(freedom, value) if freedom > 0 else None, "note": note,
-                }  # fmt: skip
+                    "participant": name,
+                    "criterion": "likelihood_ratio",
+                    "model": small,
+                    "other": large,
+                    "se": error,
+                    "statistic": value,
+                    "df": int(freedom),
+                    "p": chdtrc(freedom, value) if freedom > 0 else None,
+                    "note": note,
+                }
 
     def _warnings(self) -> Iterator[str]:
         for criterion, scores in self.scores.items():

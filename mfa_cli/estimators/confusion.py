@@ -64,7 +64,7 @@ def add_confusion(
         for n in counts
         for c in criteria
     }
-    rows = [
+    rows: list[Row] = [
         {"trials": n, "criterion": criterion, "simulated": generator.name, "fitted": name}
         | {key: values[g, m].item() for key, values in columns.items()}
         for (n, criterion), columns in matrices.items()

@@ -1,6 +1,8 @@
 """`estimator: fia`."""
 
-from mfa_cli.core.output import Section
+import numpy as np
+
+from mfa_cli.core.output import Row, Section
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed
@@ -23,14 +25,14 @@ class Fia(ComplexityOptions):
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         cases = self.cases(setup)
-        estimates, extras = fia_of(cases, self.precision, runner), []
+        estimates, extras = fia_of(cases, self.precision, runner), list[Row]()
+        k, values = (
+            np.array([len(touched_in(*case)) for case in cases]),
+            np.array([e.value for e in estimates]),
+        )
         for _, design in cases:
-            rivals = [
-                (len(touched_in(*case)), each.value)
-                for case, each in zip(cases, estimates)
-                if case[1] == design
-            ]
-            extras.append({"stable_from": stable_from(*zip(*rivals), design.total) or None})
+            rivals = [other == design for _, other in cases]
+            extras.append({"stable_from": stable_from(k[rivals], values[rivals], design.total) or None})
         note = (
             "`stable_from` is the number of trials above which FIA's order of these models no "
             "longer changes. Ranges:"

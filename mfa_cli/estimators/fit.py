@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Participant
-from mfa_cli.core.output import Figure, Section, Table
+from mfa_cli.core.output import Figure, Role, Section, Table
 from mfa_cli.core.task import Result, Runner, Task, joined
 from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.base import Plan, Setup, counted, listed
@@ -92,7 +93,7 @@ def fit_all(model: Model, participants: Sequence[Participant], runner: Runner) -
 def _fit(model: Model, data: Data, rng: Rng) -> Result:
     fits, observed = fit(model, data, rng, thorough=True), data.summaries()
     predicted = np.full((len(data), len(observed)), np.nan)
-    for d in np.flatnonzero(np.isfinite(fits.log_likelihood)):
+    for d in np.flatnonzero(np.isfinite(fits.log_likelihood)).tolist():
         expected = model.expected(fits.x[[d]], data.design_of(d)).summaries()
         predicted[d] = [expected[key][0] if key in expected else np.nan for key in observed]
     result = {
@@ -134,7 +135,7 @@ def _main(setup: Setup, names: Array, results: list[Result]) -> dict[str, Array]
 
 def _summary(setup: Setup, main: dict[str, Array], title: str, notes: tuple[str, ...]) -> Table:
     by_model = {name: column.reshape(-1, len(setup.models)) for name, column in main.items()}
-    sums = {
+    sums: dict[str, Any] = {
         name: by_model[name].sum(axis=0)
         for name in ("log_likelihood", "k", "aic", "bic", "g2", "df")
         if name in main
@@ -172,7 +173,7 @@ def _parameters(setup: Setup, names: Array, results: list[Result]) -> list[Table
     }
     se = np.nan_to_num(np.array(columns["se"], float), nan=inf)
     note = "An estimate has no standard error where it lies on a bound or the likelihood is flat."
-    role = "main" if len(names) == 1 and rows else "data"
+    role: Role = "main" if len(names) == 1 and rows else "data"
     table = Table(
         f"{setup.name}_parameters",
         "Estimates",

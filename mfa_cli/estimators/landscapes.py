@@ -49,7 +49,7 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
         observed = _deviances(
             *(np.transpose([own[key] for own in fits]) for key in ("log_likelihood", "status"))
         )
-    rows, places, panels = [], [], []
+    rows, places, panels = list[Row](), list[Row](), []
     for first, second in (pair for pair in combinations(runs, 2) if pair[0].trials == pair[1].trials):
         pair = [setup.names.index(run.generator.name) for run in (first, second)]
         below, above = (
@@ -59,9 +59,9 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
         below, above = below[~np.isnan(below)], above[~np.isnan(above)]
         if min(len(below), len(above)) < 10:
             continue
-        head = {"trials": first.trials, "model": first.generator.name, "other": second.generator.name}
+        head: Row = {"trials": first.trials, "model": first.generator.name, "other": second.generator.name}
         rows.append(head | _separation(below, above))
-        own = [
+        own: list[Row] = [
             {"participant": each.name} | head | _place(value, below, above, rows[-1]["cut"], head)
             for (each, design), value in zip(placed, _differences(observed, pair) if placed else ())
             if design == first.design and not np.isnan(value)

@@ -117,7 +117,8 @@ class GridOptions(Analysis):
     ) -> list[list[Measured]]:
         """By grid and transform. What rests on random numbers is repeated until its mean has the
         precision."""
-        expressions, runs = [transform(text) for text in transforms], []
+        expressions = [transform(text) for text in transforms]
+        runs: list[list[list[float]]] = []
         random = [g.model.family.simulates_dvs or (sample or inf) < g.count() for g in grids]
         first: list[list[Occupancy]] = []
         while True:

@@ -66,7 +66,9 @@ def check_fits(setup: Setup, models: Sequence[Model]) -> None:
         cells = model.cells(model.space.region.from_cube(np.vstack([points, points.round()])))
         with model.guard():
             impossible = model.family.rules_out(cells)
-        for each in setup.observed.participants if impossible else ():
+        if impossible is None:
+            continue
+        for each in setup.observed.participants:
             for place, cause, remedy in impossible(each.data):
                 line = int(each.lines[place]) if each.lines is not None else None
                 fault = Fault(
@@ -86,7 +88,8 @@ def designs_of(participants: Sequence[Participant]) -> list[Design]:
 def batches(participants: Sequence[Participant], seconds_per_term: float) -> list[Data]:
     """Successive participants, stacked into tasks. One with many more trials than the others starts a new
     task."""
-    found, group, widest = [], [], 0
+    group: list[Data] = []
+    found, widest = [], 0
     for each in participants:
         size = each.data.weights.size
         if group and len(group) >= batch_size(max(widest, size), max(widest, size) * seconds_per_term, 100):

@@ -80,7 +80,10 @@ class Recovery(Generating, Selecting):
         return {n: design.scaled(n) for n in sorted(self.trials)} or {describe.per_cell(design): design}
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
-        axes = {"trials": [str(n) for n in self._designs(setup)], "criterion": list(self.criteria)}
+        axes: dict[str, list[str]] = {
+            "trials": [str(n) for n in self._designs(setup)],
+            "criterion": list(self.criteria),
+        }
         return axes | {"simulated": [model.name for model in self._generators(setup)], "fitted": setup.names}
 
     def plan(self, setup: Setup) -> Plan:

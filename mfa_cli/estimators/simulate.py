@@ -76,7 +76,8 @@ class Simulate(Generating):
                 }
             )
             stats += [{"model": model.name} | row for row in summary_rows(result)]
-        assert (kind := setup.models[0].family.observes) is not None
+        kind = setup.models[0].family.observes
+        assert kind is not None
         block = {"file": f"{setup.name}.csv", "participant": "participant"}
         reading = json.dumps(
             block | ({"factors": design.factors} if design.factors else {}) | kind.reading(design),

@@ -137,7 +137,7 @@ class Scores:
     @property
     def usable(self) -> Array:
         """The data sets (D,) on which the models can be ranked."""
-        return self.sound.all(axis=1) & np.isfinite(self.value).any(axis=1)
+        return np.asarray(self.sound.all(axis=1) & np.isfinite(self.value).any(axis=1))
 
     def wins(self) -> Array:
         """Each usable data set's one win, shared among models that tie."""
@@ -177,7 +177,7 @@ class Scores:
 
 def information_criterion(criterion: str, k: Array | int, n: Array | int) -> Array:
     """What AIC or BIC adds to the deviance; 0 for any other criterion."""
-    return np.multiply(k, {"aic": 2.0, "bic": np.log(np.maximum(n, 1))}.get(criterion, 0.0))
+    return np.multiply(k, np.log(np.maximum(n, 1)) if criterion == "bic" else 2.0 * (criterion == "aic"))
 
 
 def score(criterion: str, measured: Result, penalty: Array) -> Scores:

@@ -48,7 +48,7 @@ def evidence(model: Model, data: Data, fits: Fits, precision: float, rng: Rng) -
 
         def log_joint(points: Array, d: int = d) -> Array:
             points = points.clip(1e-15, 1 - 1e-15)
-            return objective.values(points[None], np.array([d]))[0] + _log_prior(model, points) + constant[d]
+            return objective.of(d, points) + _log_prior(model, points) + constant[d]
 
         # A simulated likelihood has an error of its own, below which more draws gain nothing.
         wanted, most = max(precision, fits.roughness[d] / 3), MOST_NOISY_DRAWS if model.noisy else MOST_DRAWS
@@ -61,14 +61,14 @@ def evidence(model: Model, data: Data, fits: Fits, precision: float, rng: Rng) -
 
 def _around_peaks(model: Model, fits: Fits, d: int, rng: Rng) -> Mixture:
     """A component at each distinct maximum that the search found."""
-    local, peaks = fits.maxima.local, []
-    for start in np.argsort(-local.value[d], kind="stable"):
-        apart = local.point[d, peaks] - local.point[d, start]
-        distinct = (
-            np.einsum("pj,pjk,pk->p", apart, local.curvature[d, peaks] + 8 * np.eye(model.k), apart) > 4
-        ).all()
-        if distinct and local.value[d, start] > local.value[d].max() - 10 and len(peaks) < MOST_PEAKS:
+    local = fits.maxima.local
+    ends, values, curvatures = local.point[d], local.value[d], local.curvature[d]
+    peaks: list[int] = []
+    for start in np.argsort(-values, kind="stable"):
+        apart = ends[peaks] - ends[start]
+        distance = np.einsum("pj,pjk,pk->p", apart, curvatures[peaks], apart) + 8 * (apart**2).sum(axis=1)
+        if (distance > 4).all() and values[start] > values.max() - 10 and len(peaks) < MOST_PEAKS:
             peaks.append(start)
-    points = clouds(local.point[d, peaks], local.curvature[d, peaks], 60 + 20 * model.k, rng)
+    points = clouds(ends[peaks], curvatures[peaks], 60 + 20 * model.k, rng)
     points = model.prior.region.to_cube(model.space.region.from_cube(points))
     return Mixture.equal(StudentT.around(to_logits(points, rng)))

@@ -102,7 +102,7 @@ def standard_errors(model: Model, data: Data, fits: Fits, rng: Rng) -> Array:
     """(D, k), from the observed information. NaN on a bound, and where the likelihood is flat."""
     objective, region = model.objective(data), model.space.region
     errors = np.full(fits.x.shape, np.nan)
-    for d in np.flatnonzero(fits.status != FAILED):
+    for d in np.flatnonzero(fits.status != FAILED).tolist():
         point = fits.maxima.point[d]
         if not (inner := np.flatnonzero(~on_face(point) & fits.touched[d])).size:
             continue
@@ -112,7 +112,7 @@ def standard_errors(model: Model, data: Data, fits: Fits, rng: Rng) -> Array:
             def near(moved: Array, d: int = d, point: Array = point, inner: Array = inner) -> Array:
                 points = np.tile(point, (len(moved), 1))
                 points[:, inner] = moved
-                return objective.values(points[None], np.array([d]))[0]
+                return objective.of(d, points)
 
             ridge = 100 + 1e-9 * information.diagonal()
             axes = 0.03 * np.linalg.cholesky(np.linalg.inv(information + np.diag(ridge)))

@@ -38,7 +38,7 @@ def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
         excess = shortfall - (SLACK * data.n + 4 * fits.roughness + 2 * small.noisy)
         near = (on_face(fits.maxima.point.round(3)) & fits.touched).any(axis=1)
     else:
-        excess, near = _unmatched_dvs(small, large, x), np.zeros(1)
+        excess, near = _unmatched_dvs(small, large, x), np.False_
     at = ", ".join(f"{name} = {value:.4g}" for name, value in zip(small.space.names, x[excess.argmax()]))
     return Nesting(bool((excess <= 0).all()), bool(near.mean() > 0.5), at)
 

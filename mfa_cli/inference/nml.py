@@ -103,7 +103,7 @@ class _Job:
         for result in self.runner.map(tasks, f"NML of {model.name}"):
             weights = result["log_weight"]
             total, failed = log_sum_exp(weights), log_sum_exp(np.where(result["failed"], weights, -np.inf))
-            self.all, self.failed = np.logaddexp(self.all, total), np.logaddexp(self.failed, failed)
+            self.all, self.failed = np.logaddexp([self.all, self.failed], [total, failed])
             self.bias = max(self.bias, abs(float(np.nan_to_num(result["bias"]).mean())))
             yield result
 
@@ -118,7 +118,8 @@ class _Job:
 
     def quadrature(self) -> Estimate:
         """Gauss-Legendre rules of rising order. The error given is the change between the last two."""
-        dimensions, values, fits = Counts.dimensions(self.design), [], 0
+        values: list[float] = []
+        dimensions, fits = Counts.dimensions(self.design), 0
         order = _first_order(self.design)
         while len(values) < 2 or (
             abs(values[-1] - values[-2]) > min(self.precision, 1e-3) and order**dimensions < MOST_FITS

@@ -10,10 +10,9 @@ from mfa_cli.models.model import Model
 def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array:
     """(D, S, k): the model's own starts if it offers any, and the best points of regions of the cube."""
     hinted = _hinted(model, data, rng)
-    regions = 8 + 3 * model.k if thorough else 2 + model.k
     if hinted is None:
-        return _regional(model, data, regions, rng)
-    return np.concatenate([hinted, _regional(model, data, regions // 2, rng)], axis=1) if thorough else hinted
+        return _regional(model, data, 8 + 6 * model.k if thorough else 2 + model.k, rng)
+    return np.concatenate([hinted, _regional(model, data, 4 + model.k, rng)], axis=1) if thorough else hinted
 
 
 def population(model: Model, data: Data, size: int, rng: Rng) -> Array:

@@ -10,9 +10,11 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Panel
+from mfa_cli.core.output import Panel, Style
 
 DV_BATCH = 24
+STYLES: tuple[Style, Style] = ("points", "line")
+"""Of observed and of predicted values in a figure."""
 
 Values = Mapping[str, Any]
 """Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""

@@ -168,4 +168,4 @@ class Model:
         """Which free parameters (D, k) data with these trial counts (D, C, trees) say anything about."""
         if not self.k:
             return np.zeros((len(trials), 0), bool)
-        return (self._reach & (trials[:, None] > 0)).any(axis=(2, 3))
+        return np.asarray((self._reach & (trials[:, None] > 0)).any(axis=(2, 3)))

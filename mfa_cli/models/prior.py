@@ -69,7 +69,7 @@ class Prior:
         kept, tried = np.empty((0, self.space.k)), 0
         while len(kept) < count:
             size = BATCH if tried else count
-            x = rng.uniform(*self._ends.T, (size, self.space.k))
+            x = rng.uniform(self._ends[:, 0], self._ends[:, 1], (size, self.space.k))
             for j, part in enumerate(self.parts):
                 x[:, j] = np.clip(part.quantile(x[:, j]), self.box[0][j], self.box[1][j])
             for chain in self._sorted:

@@ -99,7 +99,7 @@ class Region:
         for j in range(k):
             below |= below[:, [j]] & below[j]
         related = below | below.T
-        groups = {tuple(np.flatnonzero(row)) for row in related if row.sum() > 1}
+        groups = {tuple(np.flatnonzero(row).tolist()) for row in related if row.sum() > 1}
         return [
             sorted(group, key=lambda j: below[:, j].sum())
             for group in sorted(groups)

@@ -136,7 +136,8 @@ class Space:
     ) -> Region:
         rows = np.array([each.row for each in conditions if each.row is not None]).reshape(-1, self.k + 1)
         log_scale = np.array([free.log_scale for free in self.free], bool)
-        return Region(*(box or (self.low, self.high)), rows, log_scale, order)
+        low, high = box or (self.low, self.high)
+        return Region(low, high, rows, log_scale, order)
 
     def with_settings(self, settings: Mapping[str, ParameterOptions]) -> "Space":
         return Space(self.defaults, settings, self.design, self.constraints, self.prior_where)

@@ -15,6 +15,8 @@ IMPOSSIBLE = -1e250
 """Stands for a term of -inf or NaN, so that a weight of 0 cancels it."""
 STEP = 1e-6
 MAX_ITERATIONS = 200
+FIRST_DAMPING = 100.0
+"""A curvature that keeps the first steps within about a tenth of the cube, and so in their start's basin."""
 BATCH = 400_000
 """Terms evaluated at a time: few enough to stay in the processor's cache."""
 
@@ -40,6 +42,10 @@ class Objective:
                 terms = self.terms(points[rows, columns], which[rows])
                 found[rows, columns] = (terms @ self.weights[which[rows], :, None])[..., 0]
         return total(found)
+
+    def of(self, problem: int, points: Array) -> Array:
+        """One problem's values at points (V, k)."""
+        return self.values(points[None], np.array([problem]))[0]
 
     def derivatives(self, point: Array, which: Array, of_density: bool = False) -> tuple[Array, Array, Array]:
         """Value (B,), gradient (B, k) and BHHH matrix (B, k, k) by forward differences.
@@ -87,7 +93,7 @@ def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) 
     point, owner = starts.reshape(-1, k).copy(), np.repeat(which, per)
     value, gradient, outer = objective.derivatives(point, owner)
     secant, use_secant = outer.copy(), np.zeros(len(point), bool)
-    damping, restarts = np.full(len(point), 3.0), np.zeros(len(point), int)
+    damping, restarts = np.full(len(point), FIRST_DAMPING), np.zeros(len(point), int)
     converged, live = np.zeros(len(point), bool), np.flatnonzero(np.isfinite(value))
     for iteration in range(MAX_ITERATIONS):
         model = np.where(use_secant[live, None, None], secant[live], outer[live])
@@ -151,7 +157,7 @@ def bounded_step(point: Array, gradient: Array, matrix: Array, damping: Array) -
         system[:, diagonal, diagonal] += ~free
         move = np.linalg.solve(system, residual[..., None])[..., 0]
         # Go as far as the first bound, hold that coordinate there, and solve again for the rest.
-        edge = (move > 0) - point[rows]
+        edge = np.where(move > 0, 1.0, 0.0) - point[rows]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             room = np.where(move != 0, (edge - so_far) / move, np.inf)
         share = np.clip(room.min(axis=1, keepdims=True), 0, 1)

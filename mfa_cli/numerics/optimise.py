@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mfa_cli.numerics.newton import Ascent, Objective, ascend, bounded_step
 from mfa_cli.numerics.surface import quadratic_surface
 
 MOST_BORROWED = 500
+IDLE_VALUES = np.array([0, 0.15, 0.55, 1])
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,27 @@ def maximise(
     local = ascend(objective, starts, np.arange(problems), tolerance)
 
     def climb_again(which: Array, points: Array) -> Ascent:
-        again, worst = ascend(objective, points[:, None], which, tolerance), local.value[which].argmin(axis=1)
+        """From points (len(which), S, k). The best end takes the place of the problem's worst."""
+        again = ascend(objective, points, which, tolerance)
+        best, worst = (np.arange(len(which)), again.value.argmax(axis=1)), local.value[which].argmin(axis=1)
+        kept = again.value[best] >= local.value[which, worst]
         for name in ("point", "value", "curvature", "converged"):
-            getattr(local, name)[which, worst] = getattr(again, name)[:, 0]
+            getattr(local, name)[which[kept], worst[kept]] = getattr(again, name)[best][kept]
         return again
 
+    # On a bound, one parameter can switch another off, as a weight of 0 does a learning rate. Whether the
+    # bound
+    # is then a maximum depends on the idle parameter's value, so others are tried.
+    found = best_of(local)
+    idle = np.diagonal(found.curvature, axis1=1, axis2=2) < 1e-6
+    if (stuck := np.flatnonzero(idle.any(axis=1) & np.isfinite(found.value))).size:
+        climb_again(stuck, np.where(idle[stuck, None], IDLE_VALUES[:, None], found.point[stuck, None]))
     if table and problems > 1:
         found = best_of(local)
         others = found.point[:: -(-problems // MOST_BORROWED)]
         values = table(others)
         if (beaten := np.flatnonzero(values.max(axis=1) > found.value + 1e-3)).size:
-            climb_again(beaten, others[values[beaten].argmax(axis=1)])
+            climb_again(beaten, others[values[beaten].argmax(axis=1), None])
     found = best_of(local)
     if not (failed := np.flatnonzero(~found.converged)).size:
         return found
@@ -73,7 +85,7 @@ def maximise(
     population, values, settled = evolve(
         objective, population, failed, 100 + 40 * k, max(tolerance, 1e-5), rng, 10 + 3 * k
     )
-    again = climb_again(failed, population[:, 0])
+    again = climb_again(failed, population[:, :1])
     # A maximum on a kink or against a wall has a gradient. It stands if neither method can raise it any more.
     found = best_of(local)
     found.converged[failed] |= settled & np.isfinite(values[:, 0]) & (again.value[:, 0] < values[:, 0] + 1e-3)
@@ -97,13 +109,13 @@ def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
     which = np.arange(problems)
     population, _, settled = evolve(objective, population, which, 40 + 10 * k, 1 + k / 2, rng)
     point, curvature = np.empty((problems, k)), np.empty((problems, k, k))
-    for p in which:
+    for p in range(problems):
         top = population[p, : population.shape[1] * 3 // 4]
         centre, covariance = top.mean(axis=0), np.atleast_2d(np.cov(top.T)) + 1e-8 * np.eye(k)
         for pairs, radius in ((2, 1.2), (3, 1.0), (7, 0.8)):
             axes = np.linalg.cholesky(covariance)
             gradient, matrix = quadratic_surface(
-                lambda u, p=p: objective.values(u[None], which[[p]])[0],
+                partial(objective.of, p),
                 centre,
                 radius * axes,
                 pairs,

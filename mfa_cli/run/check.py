@@ -84,9 +84,21 @@ def _compare(table: Table, stored: list[list[str]], now: list[list[str]]) -> Ite
 
 
 NAMING = (
-    "label", "participant", "trials", "measure", "check", "criterion", "model", "other", "simulated", "fitted", "transform",
-    "parameter", "cell", "statistic",
-)  # fmt: skip
+    "label",
+    "participant",
+    "trials",
+    "measure",
+    "check",
+    "criterion",
+    "model",
+    "other",
+    "simulated",
+    "fitted",
+    "transform",
+    "parameter",
+    "cell",
+    "statistic",
+)
 
 
 def _agree(old: str, new: str, slack: float) -> bool:

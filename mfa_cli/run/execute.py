@@ -71,7 +71,8 @@ def run(
         for name in names:
             planned = study.analyses[name]
             sections[name] = section = planned.options.run(planned.setup, runner)
-            section.warnings[:0] = planned.plan.warnings
+            section.warnings[:0] = [*planned.plan.warnings, *runner.warnings]
+            runner.warnings.clear()
             on_section(section)
     options = {name: planned.options for name, planned in study.analyses.items()}
     for name, table in study.tables.items():

@@ -37,7 +37,8 @@ def result_files(
     study: Study, sections: Sequence[Section], report: bool
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """File names with their contents, and what run.json says of the run."""
-    shown, texts = [labelled(section, study) for section in sections], {}
+    shown = [labelled(section, study) for section in sections]
+    texts: dict[str, str] = {}
     for section, visible in zip(sections, shown):
         texts |= {f"{table.name}.csv": to_csv(table) for table in section.tables if table.role != "view"}
         # LaTeX labels come from names, which a view shares with the table that it rearranges.

@@ -11,13 +11,13 @@ from mfa_cli.core.errors import InputError
 MOST_FAULTS = 50
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def say(text: str, heading: str = "", style: str = "dim") -> None:
     line = (
-        Text.assemble((f"{heading}: ", style), _printable(text)) if heading else Text(_printable(text), style)
+        Text.assemble((f"{heading}: ", style), printable(text)) if heading else Text(printable(text), style)
     )
     Console(stderr=True, highlight=False).print(line, soft_wrap=True)
 
@@ -48,11 +48,6 @@ def stopped(error: BaseException) -> int:
     return 2
 
 
-class _Bars(Progress):
-    def add_task(self, description: str, *args: object, **options: object):
-        return super().add_task(_printable(description), *args, **options)
-
-
 def progress_bars(quiet: bool) -> Progress:
     """Shown on a terminal only."""
     console = Console(stderr=True)
@@ -62,7 +57,7 @@ def progress_bars(quiet: bool) -> Progress:
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    return _Bars(
+    return Progress(
         *columns,
         console=console,
         transient=True,

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from rich.progress import Progress
 
 from mfa_cli.core.task import Result, Task
+from mfa_cli.run.messages import printable
 from mfa_cli.run.saved import SavedWork
-from mfa_cli.run.workers import Workers
+from mfa_cli.run.workers import WARNINGS, Workers
 
 MEMORY = 50_000_000
 """Bytes of results kept for other analyses of the same run."""
@@ -21,6 +22,8 @@ class TaskRunner:
     progress: Progress | None = None
     computed: int = 0
     reused: int = 0
+    warnings: dict[str, None] = field(default_factory=dict)
+    """What the tasks have warned of, in order."""
     _memory: dict[str, Result] = field(default_factory=dict)
     _bytes: int = 0
 
@@ -29,14 +32,18 @@ class TaskRunner:
         keys = [task.key for task in tasks]
         known = [key in self._memory or bool(self.saved and self.saved.has(key)) for key in keys]
         fresh = self.workers.run([task for task, there in zip(tasks, known) if not there])
-        bar = self.progress.add_task(description, total=known.count(False)) if self.progress else None
+        bar = (
+            self.progress.add_task(printable(description), total=known.count(False))
+            if self.progress
+            else None
+        )
         try:
             for task, key, there in zip(tasks, keys, known):
                 result = (self._memory.get(key) or (self.saved and self.saved.load(key))) if there else None
                 if result:
                     self.reused += key not in self._memory
                 else:
-                    result, seconds = (task(), 0.0) if there else next(fresh)
+                    result, seconds = next(self.workers.run([task]) if there else fresh)
                     self.computed += 1
                     if self.saved:
                         self.saved.save(key, result, seconds)
@@ -47,7 +54,8 @@ class TaskRunner:
                     and self._bytes + (size := sum(a.nbytes for a in result.values())) < MEMORY
                 ):
                     self._memory[key], self._bytes = result, self._bytes + size
-                yield result
+                self.warnings |= dict.fromkeys(result[WARNINGS].tolist())
+                yield {name: array for name, array in result.items() if name != WARNINGS}
             next(fresh, None)
         finally:
             fresh.close()

@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ class SavedWork:
     def save(self, key: str, result: Result, seconds: float) -> None:
         if sum(array.nbytes for array in result.values()) > max(1e6, seconds * BYTES_PER_SECOND):
             return
-        np.savez(content := io.BytesIO(), __key__=digest(key, result), **result)
+        arrays: dict[str, Any] = {"__key__": digest(key, result), **result}
+        np.savez(content := io.BytesIO(), **arrays)
         name = None
         try:
             handle, name = tempfile.mkstemp(".part", dir=self.folder)

@@ -6,10 +6,12 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.core.task import Result, Task
@@ -18,6 +20,7 @@ from mfa_cli.run.versions import source_digest
 WORTH_WORKERS = 2.0
 """Seconds of work below which starting workers costs more than it saves."""
 ATTEMPTS = 3
+WARNINGS = "__warnings__"
 Timed = tuple[Result, float]
 
 
@@ -36,7 +39,13 @@ class Call:
                 "and restart the workers."
             )
         began = time.perf_counter()
-        return self.task(), time.perf_counter() - began
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default", RuntimeWarning)
+            warnings.simplefilter("default", UserWarning)
+            result = self.task()
+        # Warnings travel with the result, so that they reach the user from any worker and from saved work.
+        said = sorted({str(each.message) for each in caught})[:5]
+        return result | {WARNINGS: np.array(said, str)}, time.perf_counter() - began
 
 
 class Workers(ExitStack):
@@ -51,7 +60,7 @@ class Workers(ExitStack):
         if scheduler:
             self._connect(scheduler)
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[Timed]:
+    def run(self, tasks: Sequence[Task]) -> Generator[Timed, None, None]:
         """In order."""
         calls, done, lost = [Call(task, source_digest()) for task in tasks], 0, 0
         while done < len(calls):

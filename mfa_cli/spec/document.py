@@ -26,15 +26,9 @@ _WORDS = {"": None, "~": None, "true": True, "false": False, ".nan": float("nan"
 def scalar(text: str) -> Any:
     if _NUMBER.fullmatch(text):
         number = float(text)
-        return (
-            number
-            if number % 1
-            else int(text)
-            if text.isdigit() and len(text) < 40
-            else int(number)
-            if abs(number) < 1e15
-            else number
-        )
+        if text.isdigit() and len(text) < 40:
+            return int(text)
+        return int(number) if abs(number) < 1e15 and number.is_integer() else number
     return _WORDS.get(text.lower(), text)
 
 
@@ -77,7 +71,9 @@ def parse_document(text: str, file: str) -> Document:
         line = mark.line + 1 if mark else text[: getattr(error, "position", 0)].count("\n") + 1
         opened = getattr(error, "context_mark", None)
         begun = (
-            f" ({error.context}, from line {opened.line + 1})" if opened and opened.line + 1 != line else ""
+            f" ({getattr(error, 'context', '')}, from line {opened.line + 1})"
+            if opened and opened.line + 1 != line
+            else ""
         )
         source = "".join(text.splitlines()[line - 1 : line])
         remedy = (
@@ -99,13 +95,13 @@ class _Builder:
         self.anchors: dict[str, tuple[Any, int]] = {}
 
     def fault(self, event: Any, cause: str, remedy: str) -> Fault:
-        return Fault(cause, remedy, file=self.document.file, line=event.start_mark.line + 1)
+        return Fault(cause, remedy, file=self.document.file, line=_line(event))
 
     def error(self, event: Any, cause: str, remedy: str) -> InputError:
         return InputError(self.fault(event, cause, remedy))
 
     def value(self, event: Any, key: Key, in_flow: bool) -> Any:
-        self.document.lines.setdefault(key, event.start_mark.line + 1)
+        self.document.lines.setdefault(key, _line(event))
         before, alias = self.count, isinstance(event, yaml.AliasEvent)
         if alias and event.anchor not in self.anchors:
             raise self.error(
@@ -153,7 +149,7 @@ class _Builder:
                 f"'{event.value[:60]}' lacks a ')': inside braces or brackets, YAML splits text at a comma"
             )
             self.document.faults.append(self.fault(event, cause, "Put the whole formula in quotes."))
-            self.document.garbled.add(event.start_mark.line + 1)
+            self.document.garbled.add(_line(event))
         return scalar(event.value)
 
     def mapping(self, key: Key, in_flow: bool) -> dict[str, Any]:
@@ -172,7 +168,7 @@ class _Builder:
             if name in found:
                 cause = f"'{name}' is given twice; the first is on line {self.document.lines[(*key, name)]}"
                 self.document.faults.append(self.fault(event, cause, "Remove or rename one of them."))
-            self.document.lines.setdefault((*key, name), event.start_mark.line + 1)
+            self.document.lines.setdefault((*key, name), _line(event))
             value = self.value(next(self.events), (*key, name), in_flow)
             bases = value if isinstance(value, list) else [value]
             if name == "<<" and all(isinstance(each, dict) for each in bases):
@@ -180,6 +176,10 @@ class _Builder:
             else:
                 found.setdefault(name, value)
         return merged | found
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _depth(value: Any) -> int:

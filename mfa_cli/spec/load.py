@@ -74,9 +74,9 @@ class _Loader:
             if (own := self.analysis(name, entry))
         }
         tables = {
-            n: own
+            n: table
             for n, entry in self.entries("tables").items()
-            if (own := validated(TableOptions, entry, faults, "tables", n))
+            if (table := validated(TableOptions, entry, faults, "tables", n))
         }
         self.check_names(analyses)
         declared = declare(self.entries("models"), self.path.parent, self.seed, faults)
@@ -130,7 +130,7 @@ class _Loader:
     def check_names(self, analyses: Mapping[str, Analysis]) -> None:
         """Names of analyses and tables become names of files."""
         taken: dict[str, str] = {}
-        for key, name in [(key, name) for key in ("analyses", "tables") for name in self.entries(key)]:
+        for key, name in [(block, name) for block in ("analyses", "tables") for name in self.entries(block)]:
             if not _FILE_STEM.fullmatch(name) or _DEVICES.fullmatch(name):
                 remedy = "Use up to 80 letters, digits, `_` and `-`; free text goes in `title`."
                 self.faults.add(f"'{name[:80]}' cannot be the name of a file", remedy, key, name)
@@ -178,8 +178,9 @@ class _Loader:
         attributes = list(dict.fromkeys(column for each in analyses.values() for column in each.attributes()))
         with self.faults.under("data"):
             observed = read(data, self.path.parent, design, attributes)
+            typical = typical_design(observed)
             given = block.bandit and (block.bandit.trials or block.trials)
-            return replace(typical_design(observed), **{"blocks": design.blocks} if given else {}), observed
+            return replace(typical, blocks=design.blocks if given else typical.blocks), observed
         # Without factors, the models can be checked whatever is wrong with the file.
         return None if data.factors or isinstance(data.columns, str) else design, None
 

@@ -31,7 +31,7 @@ class Spec(Options):
 
 
 def json_schema() -> dict[str, Any]:
-    kinds = dict.fromkeys(
+    kinds: dict[Any, None] = dict.fromkeys(
         [
             Spec,
             DataOptions,

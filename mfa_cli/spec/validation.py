@@ -10,10 +10,15 @@ from mfa_cli.core.errors import Fault, Faults, Key, nearest
 
 Model = TypeVar("Model", bound=BaseModel)
 _WANTED = {
-    "float_type": "a number", "finite_number": "a finite number", "int_type": "a whole number", "string_type": "text",
-    "bool_type": "true or false", "list_type": "a list, such as [a, b]", "dict_type": "a mapping of keys to values",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+    "int_type": "a whole number",
+    "string_type": "text",
+    "bool_type": "true or false",
+    "list_type": "a list, such as [a, b]",
+    "dict_type": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
-}  # fmt: skip
+}
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
 
 
@@ -23,7 +28,7 @@ def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> M
     try:
         return kind.model_validate(raw)
     except ValidationError as error:
-        found = {}
+        found: dict[tuple[Key, Any], Fault] = {}
         for each in error.errors():
             place = _place(raw, each["loc"])
             found.setdefault(
@@ -53,7 +58,7 @@ def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> M
         return None
 
 
-def _place(raw: Any, loc: Key) -> Key:
+def _place(raw: Any, loc: tuple[Any, ...]) -> Key:
     """Without the steps that only pydantic took, such as the branch of a union."""
     place: list[str | int] = []
     for step in loc:

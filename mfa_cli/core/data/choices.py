@@ -61,7 +61,7 @@ class Choices(Data):
         first = self.start.copy()
         first[..., 0] = True
         run, made = np.cumsum(first) - 1, (self.choice >= 0).ravel()
-        before = np.cumsum(made) - made
+        before: Array = np.cumsum(made) - made
         progress = (before - before[first.ravel()][run]) / np.maximum(np.bincount(run, made), 1)[run]
         return block, progress.reshape(block.shape)
 

@@ -1,6 +1,7 @@
 """Two-choice responses with their times, in seconds."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -53,7 +54,7 @@ class ResponseTimes(Data):
         values |= {f"q{100 * q:.0f}": quantile for q, quantile in zip(QUANTILES, quantiles)}
         after = np.cumsum(weights, axis=2)
         edges = np.linspace(0, after[..., -1:], BINS + 1)
-        for number, (low, high) in enumerate(zip(edges, edges[1:]), 1):
+        for number, (low, high) in enumerate(pairwise(edges), 1):
             values[f"caf{number}"] = _mean(upper, after.clip(low, high) - (after - weights).clip(low, high))
         names = self.design.cell_names
         found = {(cell, name): value[:, c] for c, cell in enumerate(names) for name, value in values.items()}

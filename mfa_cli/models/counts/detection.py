@@ -14,7 +14,7 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design, category_names
 from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.models.contract import Family, Parameter, Values
+from mfa_cli.models.contract import STYLES, Family, Parameter, Values
 from mfa_cli.models.kinds.counts import ByTree, CountModel
 from mfa_cli.models.recipe import ModelOptions, Recipe
 
@@ -73,7 +73,11 @@ class _Rating(CountModel):
         }
 
     def _bins(self, p: Values, mean: Any = 0.0, sd: Any = 1.0) -> list[Array]:
-        tails = [(0.0, 1.0), *(both_tails((np.asarray(p[c]) - mean) / sd) for c in self.criteria), (1.0, 0.0)]
+        tails: list[Any] = [
+            (0.0, 1.0),
+            *(both_tails((np.asarray(p[c]) - mean) / sd) for c in self.criteria),
+            (1.0, 0.0),
+        ]
         # The difference is taken in the nearer tail, where it does not cancel.
         return [np.where(a[0] < 0.5, b[0] - a[0], a[1] - b[1]) for a, b in pairwise(tails)]
 
@@ -90,7 +94,7 @@ class _Rating(CountModel):
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         marks: list[Series | Rule] = [Rule("diagonal")]
-        for values, style in ((observed, "points"), (predicted, "line")):
+        for values, style in zip((observed, predicted), STYLES):
             for cell in design.cell_names:
                 counts = np.array([values[cell, name] for name in category_names(design.trees)]).reshape(
                     2, -1

@@ -67,7 +67,8 @@ class FormulaOptions(ModelOptions):
         faults, define = Faults(), {}
         formulas: dict[str, dict[str, Expression | None]] = {}
         if self.file:
-            formulas |= parse_model_file(read_text(folder / self.file, "file"), folder / self.file)
+            read = parse_model_file(read_text(folder / self.file, "file"), folder / self.file)
+            formulas = {tree: dict(categories) for tree, categories in read.items()}
         for tree, categories in self.trees.items():
             if len(categories) < 2 or list(categories.values()).count("rest") > 1:
                 faults.add(

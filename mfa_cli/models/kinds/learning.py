@@ -10,7 +10,7 @@ from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.data.choices import Choices
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import Panel, Series
-from mfa_cli.models.contract import Family, Values
+from mfa_cli.models.contract import STYLES, Family, Values
 from mfa_cli.models.faults import bad_output
 
 State = Mapping[str, Array]
@@ -147,7 +147,7 @@ class LearningModel(Family):
         def panel(title: str, names: list[str], ticks: list[str], x_label: str) -> list[Panel]:
             marks = [
                 Series(range(len(names)), np.array([values[cell, name] for name in names]), cell, style)
-                for values, style in ((observed, "points"), (predicted, "line"))
+                for values, style in zip((observed, predicted), STYLES)
                 for cell in design.cell_names
                 if (cell, names[0]) in observed
             ]

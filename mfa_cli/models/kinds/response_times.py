@@ -11,7 +11,7 @@ from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.data.response_times import BINS, QUANTILES, ResponseTimes, contrasts
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.models.contract import Family, Values
+from mfa_cli.models.contract import STYLES, Family, Values
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
@@ -114,7 +114,8 @@ class ResponseTimeModel(Family):
 
     def within(self, p: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
         """Simulate, drawing again for the trials that fall outside the window."""
-        times, sides, missing = [], [], trials
+        times: list[Array] = []
+        sides, missing = [], trials
         for _ in range(REDRAWS):
             rt, upper = _checked(self.simulate(p, trials, rng), p, trials)
             kept = (rt >= window[0]) & (rt <= window[1])
@@ -174,16 +175,15 @@ class ResponseTimeModel(Family):
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         names, levels = design.cell_names, [f"{100 * q:.0f}" for q in QUANTILES]
         quantiles, accuracy, deltas = [], [], []
-        for values, style in ((observed, "points"), (predicted, "line")):
+        for values, style in zip((observed, predicted), STYLES):
             times = {cell: np.array([values[cell, f"q{q}"] for q in levels]) for cell in names}
-            mark: Any = style
             for cell in names:
-                quantiles.append(Series(times[cell], QUANTILES, cell, mark))
+                quantiles.append(Series(times[cell], QUANTILES, cell, style))
                 by_speed = np.array([values[cell, f"caf{b + 1}"] for b in range(BINS)])
-                accuracy.append(Series(range(BINS), by_speed, cell, mark))
+                accuracy.append(Series(range(BINS), by_speed, cell, style))
             for first, second in ((names[a], names[b]) for a, b in contrasts(design)):
                 delta = np.array([values[f"{second} - {first}", f"delta{q}"] for q in levels])
-                deltas.append(Series((times[first] + times[second]) / 2, delta, f"{second} - {first}", mark))
+                deltas.append(Series((times[first] + times[second]) / 2, delta, f"{second} - {first}", style))
         bins = [str(b + 1) for b in range(BINS)]
         return [
             Panel("Quantiles of correct responses", "Response time (s)", "Probability", quantiles),

@@ -111,7 +111,7 @@ class _Softmax(LearningModel):
         values = np.zeros((len(choice), 5, out.shape[3]))
         for at, name in enumerate(("alpha", "beta", "alpha_c", "beta_c", "q0")):
             values[:, at] = p[name].reshape(len(choice), -1) if name in p else 0
-        trace(values, choice, *(np.require(array, requirements="CW") for array in arrays), out)
+        trace(values, choice, *(np.require(array, requirements=["C", "W"]) for array in arrays), out)
 
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
         logits = np.zeros((*choice.shape, arms - 1, next(iter(p.values())).shape[1]))
