@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+
+from mfa_cli.numerics.density import sample_log_density
+from mfa_cli.numerics.importance import Weights, log_integral
+from mfa_cli.numerics.mixture import Mixture
+from mfa_cli.numerics.newton import Objective, bounded_step
+from mfa_cli.numerics.optimise import maximise
+
+
+@given(st.integers(0, 10**6), st.integers(1, 5))
+def test_a_step_stays_in_the_cube_and_gains(seed, k):
+    rng = np.random.default_rng(seed)
+    root, point, gradient = (
+        rng.normal(size=(8, k, k)),
+        rng.random((8, k)).round(1),
+        5 * rng.normal(size=(8, k)),
+    )
+    step, gain = bounded_step(point, gradient, root @ root.transpose(0, 2, 1), np.full(8, 0.1))
+    assert np.abs(point + step - 0.5).max() <= 0.5 + 1e-12
+    assert gain.min() >= 0
+
+
+@given(st.integers(0, 10**6))
+def test_maxima_agree_with_scipy_on_and_off_bounds(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(60, 3))
+    sign = np.where(rng.logistic(size=60) < x @ rng.normal(size=3), 1, -1)
+
+    def terms(points, which=None):
+        return -np.logaddexp(0, -sign * ((2 * points - 1) @ x.T))
+
+    found = maximise(Objective(terms, np.ones((1, 60))), rng.random((1, 1, 3)), 1e-8, rng)
+    twin = optimize.minimize(lambda u: -terms(u).sum(), [0.5] * 3, bounds=[(0, 1)] * 3, tol=1e-13)
+    assert found.converged.all()
+    assert found.value[0] == pytest.approx(-twin.fun, abs=1e-5)
+
+
+def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
+    def terms(points, which):
+        return np.where(which[:, None, None] == 0, -30 * np.abs(points - 0.3), -1e250)
+
+    found = maximise(
+        Objective(terms, np.ones((2, 2))), np.full((2, 1, 2), 0.9), 1e-8, np.random.default_rng(0)
+    )
+    assert found.point[0] == pytest.approx([0.3, 0.3], abs=1e-3)
+    assert found.converged.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("log_function", "exact"),
+    [
+        (lambda u: stats.beta.logpdf(u.clip(1e-15, 1 - 1e-15), 0.5, 0.5).sum(axis=1), 0),
+        (lambda u: -2000 * u.sum(axis=1) + 5000, 5000 - 3 * np.log(2000)),
+        (lambda u: np.where(u.sum(axis=1) < 1, 0, -np.inf), -np.log(6)),
+        (
+            lambda u: np.logaddexp(*(stats.norm.logpdf(u, m, 0.04).sum(axis=1) for m in (0.25, 0.75))),
+            np.log(2),
+        ),
+    ],
+    ids=["poles", "corner", "plateau", "two peaks"],
+)
+def test_integrals(log_function, exact):
+    found = log_integral(log_function, Mixture.broad(3), 0.01, 10**6, np.random.default_rng(0))
+    assert found.converged and found.se <= 0.01
+    assert abs(found.value - exact) < 4 * found.se
+
+
+def test_an_estimate_that_one_weight_carries_has_not_converged():
+    assert Weights().add(np.zeros(10_000)).estimate(0.5).converged
+    assert not Weights().add(np.append(np.zeros(10_000), 9)).estimate(0.5).converged
+
+
+@pytest.mark.parametrize(
+    "times",
+    [stats.invgauss(0.5, 0.3, 0.6), stats.exponnorm(2, 0.4, 0.05), stats.norm(0.6, 0.05)],
+    ids=lambda times: times.dist.name,
+)
+def test_a_sample_s_density_costs_under_one_log_unit_in_400_trials(times):
+    rng = np.random.default_rng(0)
+    sample, fresh = ((times.rvs(n, rng), rng.random(n) < 0.9) for n in (10_000, 100_000))
+    loss = times.logpdf(fresh[0]) + np.log(np.where(fresh[1], 0.9, 0.1)) - sample_log_density(*sample, *fresh)
+    error = 4 * loss.std() / len(loss) ** 0.5
+    assert -error < loss.mean() < 1 / 400 + error

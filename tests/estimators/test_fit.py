@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+
+def test_signal_detection_has_its_closed_form(project):
+    tables = project.tables(
+        "data: {file: d.csv}\nmodels: {m: {type: sdt}}\nanalyses: {a: {estimator: fit}}",
+        d_csv="hit,miss,false_alarm,correct_rejection\n46,14,14,66",
+    )
+    rates, n = np.array([46 / 60, 14 / 80]), np.array([60, 80])
+    z, value = stats.norm.ppf(rates), stats.binom.logpmf([46, 14], n, rates).sum()
+    se = np.sqrt((rates * (1 - rates) / n / stats.norm.pdf(z) ** 2).sum())
+    (row,) = tables["a"]
+    assert [row[key] for key in ("log_likelihood", "aic", "bic", "g2", "df")] == pytest.approx(
+        [value, 4 - 2 * value, 2 * np.log(140) - 2 * value, 0, 0], abs=1e-6
+    )
+    assert [r["estimate"] for r in tables["a_parameters"]] == pytest.approx(
+        [z[0] - z[1], -z.mean()], abs=1e-4
+    )
+    assert [r["se"] for r in tables["a_parameters"]] == pytest.approx([se, se / 2], rel=1e-3)
+    assert [r["predicted"] for r in tables["a_stats"]] == pytest.approx([46, 14, 14, 66], abs=1e-2)
+
+
+def test_an_order_constraint_gives_the_isotonic_fit(project):
+    heads = np.random.default_rng(0).integers(0, 11, (30, 5))
+    rows = "\n".join(f"{who},{f},{h},{10 - h}" for who, own in enumerate(heads) for f, h in zip("abcde", own))
+    tables = project.tables(
+        """
+        data: {file: d.csv, participant: id, factors: f}
+        models: {coin: COIN, m: {extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b < p.c < p.d
+        < p.e]}} analyses: {a: {estimator: fit, models: m}}
+        """,
+        d_csv="id,f,heads,tails\n" + rows,
+    )
+    best = [stats.binom.logpmf(own, 10, optimize.isotonic_regression(own / 10).x).sum() for own in heads]
+    assert [row["log_likelihood"] for row in tables["a"]] == pytest.approx(best, abs=1e-5)
+
+
+def test_several_local_maxima_against_a_many_start_search(project):
+    rng = np.random.default_rng(0)
+    counts = rng.integers(0, 13, (12, 2, 3))
+    rows = [
+        f"{w},{r},{h},{12 - h},{f},{12 - f}"
+        for w, own in enumerate(counts)
+        for r, (h, f) in zip("abc", own.T)
+    ]
+    found = project.tables(
+        (
+            "data: {file: d.csv, participant: id, factors: rate}\nmodels: THRESHOLD\nanalyses: {a: "
+            "{estimator: fit, models: full}}"
+        ),
+        d_csv="id,rate,hit,miss,fa,cr\n" + "\n".join(rows),
+    )["a"]
+
+    def cost(x, own):
+        p = np.array([x[0] + (1 - x[0]) * x[2:], (1 - x[1]) * x[2:]])
+        return -(own * np.log(p) + (12 - own) * np.log(1 - p)).sum()
+
+    for row, own in zip(found, counts):
+        ends = [optimize.minimize(cost, x, own, bounds=[(1e-7, 1 - 1e-7)] * 5) for x in rng.random((10, 5))]
+        constant = stats.binom.logpmf(own, 12, 0.5).sum() - 72 * np.log(0.5)
+        assert row["log_likelihood"] >= constant - min(end.fun for end in ends) - 1e-5
+
+
+def test_missing_cells_pooling_fixed_models_and_impossible_data(project):
+    results = project.run(
+        """
+        data: {file: d.csv, participant: id, factors: f}
+        models:
+          coin: COIN
+          each: {extends: coin, parameters: {p: {by: f}}}
+          never: {extends: coin, parameters: {p: 0}}
+        analyses: {a: {estimator: fit}, groups: {estimator: fit, pool: [age], models: coin}}
+        """,
+        d_csv="id,age,f,heads,tails\n1,old,x,3,7\n1,old,y,6,4\n2,old,x,0,5\n3,young,y,1,1",
+    )
+    rows = results.tables["a"].rows
+    assert [(row["k"], row["df"], row["status"]) for row in rows[1::3]] == [
+        (2, 0, "ok"),
+        (1, 0, "at_bound"),
+        (1, 0, "ok"),
+    ]
+    assert [row["log_likelihood"] for row in rows[2::3]] == [-np.inf, 0, -np.inf]
+    assert rows[0]["p"] == pytest.approx(
+        stats.chi2_contingency([[3, 7], [6, 4]], False, "log-likelihood").pvalue
+    )
+    assert results.sections[0].warnings == ["No parameters of 'never' can produce the data of 1 and 3."]
+    pooled = [(row["participant"], row["estimate"]) for row in results.tables["groups_parameters"].rows]
+    assert pooled == [("old", pytest.approx(9 / 25, abs=1e-4)), ("young", pytest.approx(0.5, abs=1e-4))]
+
+
+def test_the_parameters_of_an_unidentified_model_are_named(project):
+    spec = """
+        data: {file: d.csv}
+        models:
+          m:
+            type: formula
+            parameters: {a: [0, 1], b: [0, 1], c: [0, 1]}
+            trees: {t: {x: a * b, y: rest}, u: {v: c, w: rest}}
+        analyses: {a: {estimator: ESTIMATOR}}
+    """
+    results = project.run(spec.replace("ESTIMATOR", "fit"), d_csv="x,y,v,w\n3,7,5,5")
+    assert "not identified in this design: a and b can change" in results.sections[0].warnings[0]
+    assert np.isnan(results.tables["a_parameters"].columns["se"]).tolist() == [True, True, False]
+    assert "FIA is undefined" in project.faults(spec.replace("ESTIMATOR", "fia"))[0].cause
+
+
+TIMES = """
+    data: {file: d.csv, participant: id, factors: [A, B], rt: rt, response: {column: ok, upper: 1, lower: 0}}
+    models: {m: {type: ratcliff, parameters: {muc: {by: A}}}}
+    analyses: {a: {estimator: fit}}
+"""
+
+
+def trials(extra=""):
+    rng = np.random.default_rng(0)
+    cells = [(1, a, b) for a in "xy" for b in "uv"] + [(2, "x", "u")]
+    rows = [f"{who},{a},{b},{0.3 + t:.4f},1" for who, a, b in cells for t in rng.wald(0.2, 0.36, 30)]
+    return "id,A,B,rt,ok\n" + "\n".join(rows) + extra
+
+
+def test_times_without_errors_or_without_a_condition_are_fitted(project):
+    rows = project.tables(TIMES, d_csv=trials())["a"]
+    assert [(row["k"], row["n"], row["status"] != "failed") for row in rows] == [
+        (4, 120, True),
+        (3, 30, True),
+    ]
+
+
+def test_a_fast_guess_is_refused_with_its_line_or_modelled(project):
+    (fault,) = project.faults(TIMES, d_csv=trials("\n2,x,u,0.09,0"))
+    assert (
+        fault.line == 152
+        and "0.09 s" in fault.cause
+        and "rt_range" in fault.remedy
+        and "contaminants" in fault.remedy
+    )
+    rows = project.tables(TIMES.replace("{muc:", "{contaminants: [0, 0.1], muc:"))["a"]
+    assert np.isfinite([row["log_likelihood"] for row in rows]).all()

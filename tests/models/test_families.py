@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from scipy.stats import norm
+
+from mfa_cli.models.ez_diffusion import EzDiffusion
+from mfa_cli.models.registry import TYPES
+
+LEARNERS = ["bias", "wsls", "rescorla_wagner", "choice_kernel", "rw_choice_kernel"]
+
+
+@pytest.mark.parametrize("kind", sorted(set(TYPES) - {"formula", "python", "ez_diffusion"}))
+def test_every_model_s_likelihood_is_that_of_its_simulator(project, kind):
+    """E[p(x | other) / p(x | true)] is 1 only if the data come from p(x | true), and both densities sum to
+    1."""
+    model = project.load(f"""
+        design: {{factors: {{Cond: [comp, incomp]}}, trials: 10, bandit: {{probabilities: [0.2, 0.5, 0.8]}}}}
+        models: {{m: {{type: {kind}}}}}
+        analyses: {{a: {{estimator: simulate}}}}
+    """).models["m"]
+    data_count, rng = 3000, np.random.default_rng(0)
+    true = np.array([0.1, 0.1, -1, -0.4, 0.2, 0.8, 1.4]) + np.eye(7)[1] * 0.7 if model.k == 7 else None
+    true = model.space.region.from_cube(np.full(model.k, 0.3)) if true is None else true
+    other = true + np.eye(model.k)[0] * 0.04 * (
+        1 if model.k == 7 else model.space.high[0] - model.space.low[0]
+    )
+
+    def excess(generating):
+        data = model.simulate(np.tile(generating, (data_count, 1)), model.design, rng)
+        values = model.log_likelihood(np.tile([true, other], (data_count, 1, 1)), data)
+        ratio = np.exp(values[:, 1] - values[:, 0])
+        return (ratio.mean() - 1) / ratio.std() * data_count**0.5
+
+    assert abs(excess(true)) < 4
+    assert excess(true + 5 * (other - true)) > 4
+
+
+def test_ez_diffusion_gives_its_paper_s_example():
+    found = EzDiffusion().predict({"v": 0.09993853, "a": 0.1399702, "ter": 0.30003, "s": 0.1})
+    assert list(found.values()) == pytest.approx([0.802, 0.723, 0.112], abs=1e-5)
+
+
+def test_ez_diffusion_is_continuous_at_no_drift():
+    with np.errstate(all="ignore"):
+        found = EzDiffusion().predict({"v": np.array([0, 9e-4, 1.1e-3]), "a": 2.0, "ter": 0.0, "s": 1.0})
+    assert found["mean_rt"] == pytest.approx(1, abs=1e-6)
+    assert found["var_rt"] == pytest.approx(2 / 3, abs=1e-6)
+
+
+def test_rating_models(project):
+    models = project.load("""
+        design: {trials: 1}
+        models:
+          u: {type: rating_sdt, ratings: 4, parameters: {mu: 1, sigma: 1.5, c1: -1, c2: 0, c3: 2}}
+          d: {type: dual_process, ratings: 4, parameters: {mu: 1, recollection: 0.2, c1: -1, c2: 0, c3: 2}}
+        analyses: {a: {estimator: simulate}}
+    """).models
+    found = {name: m.expected(np.zeros((1, 0)), m.design).weights[0, 0] for name, m in models.items()}
+    cuts = [-np.inf, -1, 0, 2, np.inf]
+    assert found["u"] == pytest.approx([*np.diff(norm.cdf(cuts, 1, 1.5)), *np.diff(norm.cdf(cuts))])
+    assert found["d"][:4] == pytest.approx(0.8 * np.diff(norm.cdf(cuts, 1)) + 0.2 * np.eye(4)[3])
+
+
+def slow_learner(kind, p, trials):
+    """Three arms that pay -30 to 30, so that values start at 0 and a reward above 0 is a win."""
+    total, block = 0.0, None
+    for now, choice, reward in trials:
+        if now != block:
+            block, q, kernel, last = now, np.zeros(3), np.zeros(3), None
+        if choice is None:
+            continue
+        if kind == "bias":
+            chance = p["b"] if choice == 0 else (1 - p["b"]) / 2
+        elif kind == "wsls":
+            rule = (
+                1 / 3
+                if last is None
+                else float(choice == last[0])
+                if last[1] > 0
+                else (choice != last[0]) / 2
+            )
+            chance = p["epsilon"] / 3 + (1 - p["epsilon"]) * rule
+        else:
+            chance = softmax(p.get("beta", 0) * q + p.get("beta_c", 0) * kernel)[choice]
+        total, last = total + np.log(chance), (choice, reward)
+        q[choice] += p.get("alpha", 0) * (reward - q[choice])
+        kernel += p.get("alpha_c", 0) * (np.eye(3)[choice] - kernel)
+    return total
+
+
+@given(st.sampled_from(LEARNERS), st.integers(0, 10**6))
+def test_learners_agree_with_a_plain_loop(shared_project, kind, seed):
+    rng = np.random.default_rng(seed)
+    trials = [(0, 0, -30), (0, 1, 30), (0, 2, 5)]
+    trials += [
+        (at // 12, None if rng.random() < 0.1 else rng.integers(3), rng.integers(-30, 31)) for at in range(40)
+    ]
+    rows = "\n".join(f"{b},NA,NA" if c is None else f"{b},{c + 1},{r}" for b, c, r in trials)
+    study = shared_project.load(
+        f"data: {{file: d.csv, choice: c, reward: r, block: b}}\nmodels: {{m: {{type: {kind}}}}}\n"
+        "analyses: {a: {estimator: compare, criteria: cv}}",
+        d_csv="b,c,r\n" + rows,
+    )
+    model = study.models["m"]
+    x = model.space.region.from_cube(rng.uniform(0.05, 0.95, model.k))
+    found = model.log_likelihood(x[None, None], study.observed.participants[0].data).item()
+    assert found == pytest.approx(slow_learner(kind, dict(zip(model.space.names, x)), trials))
+
+
+def test_someone_who_always_takes_one_arm_is_fitted(project):
+    rows = project.tables(
+        "data: {file: d.csv, choice: c, reward: r, arms: [a, b]}\n"
+        f"models: {{{', '.join(f'{kind}: {{type: {kind}}}' for kind in LEARNERS)}}}\nanalyses: "
+        f"{{a: {{estimator: fit}}}}",
+        d_csv="c,r\n" + "a,1\n" * 50,
+    )["a"]
+    assert [row["log_likelihood"] for row in rows] == pytest.approx([0] + [np.log(0.5)] * 4, abs=1e-4)
+    assert "failed" not in [row["status"] for row in rows]

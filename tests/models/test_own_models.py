@@ -1,0 +1,173 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mfa_cli.api import InputError, RunError
+from mfa_cli.inference.fit import fit, standard_errors
+from mfa_cli.models.counts.model_files import parse_model_file
+
+SDT = """
+    from scipy.special import ndtr
+    from mfa_cli.api import CountModel
+
+    class Mine(CountModel):
+        parameters = {"d_prime": (0, 5), "c": (-2, 2)}
+        trees = {"noise": ["correct_rejection", "false_alarm"], "signal": ["hit", "miss"]}
+
+        def probabilities(self, p):
+            hit, alarm = ndtr(p["d_prime"] / 2 - p["c"]), ndtr(-p["d_prime"] / 2 - p["c"])
+            return {"signal": [hit, 1 - hit], "noise": [1 - alarm, alarm]}
+"""
+
+
+def test_one_model_written_three_ways_gives_the_same(project):
+    tables = project.tables(
+        """
+        data: {file: d.csv}
+        models:
+          built_in: {type: sdt, parameters: {d_prime: {range: [0, 3], step: 0.1}, c: {range: [-1, 1], step:
+          0.1}}} formula:
+            extends: built_in
+            type: formula
+            define: {criterion: c + d_prime / 2}
+            trees:
+              old: {hit: "1 - pnorm(criterion, d_prime)", miss: rest}
+              new: {fa: pnorm(-criterion), cr: rest}
+          python: {extends: built_in, type: python, file: mine.py}
+        analyses: {mfa: {estimator: mfa}, nml: {estimator: nml}, fit: {estimator: fit}}
+        """,
+        d_csv="hit,miss,false_alarm,correct_rejection\n15,5,3,9",
+        mine_py=SDT,
+    )
+    for name, column in (("mfa", "occupied"), ("nml", "complexity"), ("fit", "log_likelihood")):
+        assert [row[column] for row in tables[name]] == pytest.approx([tables[name][0][column]] * 3, abs=1e-4)
+
+
+BRANCHES = [
+    ("old", "hit", "D"),
+    ("old", "hit", "(1 - D)*g"),
+    ("old", "miss", "(1-D)*(1-g)"),
+    ("new", "fa", "0.5*g"),
+    ("new", "cr", "1-0.5*g"),
+]
+
+
+@given(
+    st.sampled_from(["", "5\n", "My new model\n", "# a comment\n", "2HT (Smith, 2001)\n\n"]),
+    st.sampled_from([" ", "\t", "   "]),
+    st.sampled_from(["\n", "\r\n", "  # why\n"]),
+    st.sampled_from([".eqn", ".EQN", ".model", "eqn.txt", "model.txt"]),
+)
+def test_model_files_as_they_occur(title, gap, ending, suffix):
+    lines = [gap.join(branch) for branch in BRANCHES]
+    if "model" in suffix:
+        lines = [f"D +{gap}(1 - D)*g", "(1-D)*(1-g)", "", "0.5*g", "1-0.5*g"]
+    text = title + "".join(line + (ending if line else "\n") for line in lines)
+    trees = parse_model_file(text, Path(f"m{suffix}"))
+    found = [[formula({"D": 0.5, "g": 0.2}) for formula in tree.values()] for tree in trees.values()]
+    assert np.array(found) == pytest.approx(np.array([[0.6, 0.4], [0.1, 0.9]]))
+
+
+@given(st.text("ab 1*(-)#\n\t", max_size=60), st.sampled_from(["m.eqn", "m.model", "m.txt"]))
+def test_any_model_file_is_read_or_refused_by_name(text, name):
+    try:
+        assert all(parse_model_file(text, Path(name)).values())
+    except InputError as error:
+        assert {fault.file for fault in error.faults} == {name}
+
+
+def test_an_exception_is_shown_at_the_user_s_line(project):
+    spec = "models: {m: {type: python, file: mine.py}}\nanalyses: {a: {estimator: mfa}}"
+    (fault,) = project.faults(spec, mine_py=SDT.replace('p["c"]),', 'p["oops"]),'))
+    assert "mine.py:9: in probabilities: KeyError: 'oops'" in fault.cause
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        ("np.ones(3), np.ones(3)", "two arrays of shape"),
+        ("None", "two arrays of shape"),
+        ("np.full(trials, np.nan), np.ones(trials)", "no response"),
+        ("np.ones(trials), np.full(trials, 2)", "neither true"),
+    ],
+)
+def test_a_broken_simulator_is_named_with_its_parameters(project, result, cause):
+    source = f"""
+        import numpy as np
+        from mfa_cli.api import ResponseTimeModel
+
+        class Mine(ResponseTimeModel):
+            parameters = {{"v": 1.5}}
+
+            def simulate(self, p, trials, rng):
+                return {result}
+    """
+    spec = (
+        "design: {trials: 9}\nmodels: {lca: {type: python, file: mine.py}}\nanalyses: {a: "
+        "{estimator: simulate}}"
+    )
+    with pytest.raises((RunError, InputError), match=f"model 'lca': .*{cause}.*v = 1.5"):
+        project.run(spec, mine_py=source)
+
+
+def test_a_python_learner_is_scored_as_the_built_in_one(project):
+    source = (project.root / "mfa_cli/examples/own_learner/two_rates.py").read_text()
+    rows = project.tables(
+        """
+        data: {file: d.csv, choice: c, reward: r, block: b}
+        models:
+          ours: {type: rescorla_wagner, parameters: {alpha: 0.3, beta: 4}}
+          mine: {type: python, file: mine.py, parameters: {alpha_win: 0.3, alpha_loss: alpha_win, beta: 4}}
+        analyses: {a: {estimator: fit}}
+        """,
+        d_csv="b,c,r\n1,1,1\n1,2,0\n1,,\n1,1,0\n1,2,1\n2,,\n2,2,1\n2,2,0\n2,1,1",
+        mine_py=source,
+    )["a"]
+    assert rows[1]["log_likelihood"] == pytest.approx(rows[0]["log_likelihood"])
+
+
+def test_a_density_alone_gives_simulations_and_truncation(project):
+    source = """
+        import numpy as np
+        from mfa_cli.api import ResponseTimeModel
+
+        class Mine(ResponseTimeModel):
+            parameters = {"rate": 2.0}
+
+            def log_density(self, p, rt, upper):
+                return np.log(p["rate"] * np.where(upper, 0.75, 0.25)) - p["rate"] * rt
+    """
+    model = project.load(
+        (
+            "design: {trials: 20000, rt_range: [0.5, 1.5]}\nmodels: {m: {type: python, file: "
+            "mine.py}}\nanalyses: {a: {estimator: simulate}}"
+        ),
+        mine_py=source,
+    ).models["m"]
+    data, mass = (
+        model.simulate(np.zeros((1, 0)), model.design, np.random.default_rng(0)),
+        np.exp(-1) - np.exp(-3),
+    )
+    exact = np.log(2 * np.where(data.upper, 0.75, 0.25) / mass) - 2 * data.rt
+    assert model.log_likelihood(np.zeros((1, 1, 0)), data).item() == pytest.approx(exact.sum(), abs=0.01)
+    mean = (np.exp(-1) - 2 * np.exp(-3)) / mass
+    assert abs(data.rt.mean() - mean) < 4 * data.rt.std() / 20000**0.5
+    assert model.dvs([])["", "mean_rt"] == pytest.approx(mean, abs=1e-6)
+
+
+@pytest.mark.parametrize(("kind", "true"), [("sdt", [1.5, 0.2]), ("ratcliff", [3, 0.6, 0.3])])
+def test_a_simulated_likelihood_fits_as_the_exact_one(project, kind, true):
+    exact, hidden = project.load(f"""
+        design: {{trials: {200 if kind == "sdt" else 400}}}
+        models: {{exact: {{type: {kind}}}, hidden: {{extends: exact, likelihood: {{simulated: 10000}}}}}}
+        analyses: {{a: {{estimator: simulate}}}}
+    """).models.values()
+    rng = np.random.default_rng(0)
+    data = exact.simulate(np.array([true] * 2, float), exact.design, rng)
+    wanted, found = fit(exact, data, rng, thorough=True), fit(hidden, data, rng)
+    assert (np.abs(found.x - wanted.x) < standard_errors(exact, data, wanted, rng)).all()
+    assert found.log_likelihood == pytest.approx(wanted.log_likelihood, abs=1)
+    assert (found.error > 0).all()

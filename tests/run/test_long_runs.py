@@ -1,0 +1,169 @@
+"""Workers, saved work and clusters, with real processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from mfa_cli.api import load, run
+
+SPEC = """
+    seed: 3
+    design: {trials: 20000}
+    models:
+      built_in: {type: sdt}
+      mine: {type: python, file: mine.py}
+    analyses:
+      a: {estimator: recovery, datasets: 1000}
+      b: {estimator: fia}
+"""
+MODEL = """
+    import os
+    import time
+    from pathlib import Path
+
+    from shape import curve
+
+    from mfa_cli.api import CountModel
+
+    class Mine(CountModel):
+        parameters = {"h": (0, 1), "f": (0, 1)}
+        trees = {"signal": ["hit", "miss"], "noise": ["false_alarm", "correct_rejection"]}
+        seconds = 3e-6  # claimed, so that the run takes workers
+
+        def probabilities(self, p):
+            return {"signal": [curve(p["h"]), 1 - curve(p["h"])], "noise": [p["f"], 1 - p["f"]]}
+
+        def draw(self, cells, design, datasets, rng):
+            if datasets > 1 and (gate := os.environ.get("GATE")):
+                Path(gate, str(os.getpid())).touch()
+                while Path(gate, "closed").exists():
+                    time.sleep(0.02)
+            return super().draw(cells, design, datasets, rng)
+"""
+SHAPE = "def curve(x):\n    return 0.2 + 0.7 * x\n"
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals")
+
+
+@pytest.fixture
+def undisturbed(project):
+    """The CSV bytes of a run in one process. The gate holds any later run's workers in their second model's
+    tasks."""
+    run(load(project.write(SPEC, mine_py=MODEL, shape_py=SHAPE)), "reference", jobs=1, report=False)
+    Path("gate").mkdir()
+    Path("gate/closed").touch()
+    return project.csv_bytes("reference")
+
+
+def gated():
+    return os.environ | {"GATE": str(Path("gate").resolve())}
+
+
+def held_worker():
+    deadline = time.monotonic() + 120
+    while not (found := [int(path.name) for path in Path("gate").glob("[0-9]*")]):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found[0]
+
+
+def start(project, *words, **options):
+    return project.start(
+        "run", "spec.yaml", "--out", "out", "--no-report", *words, start_new_session=True, **options
+    )
+
+
+def finish(process):
+    errors = process.communicate(timeout=120)[1]
+    assert "Traceback" not in errors
+    return process.returncode, errors
+
+
+@pytest.mark.parametrize(("sent", "status", "jobs"), [(signal.SIGINT, 130, 2), (signal.SIGKILL, -9, 1)])
+def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, status, jobs):
+    process = start(
+        project, "--jobs", jobs, env=gated(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    held_worker()
+    while not list(Path("out/.saved").glob("*.npz")):
+        time.sleep(0.02)
+    os.killpg(process.pid, sent)
+    assert finish(process)[0] == status
+    assert run(load("spec.yaml"), "out", jobs=1, report=False).reused > 0
+    assert project.csv_bytes("out") == undisturbed
+
+
+def test_a_lost_worker_is_replaced(project, undisturbed):
+    process = start(project, "--jobs", 2, env=gated())
+    worker = held_worker()
+    assert worker != process.pid
+    os.kill(worker, signal.SIGKILL)
+    Path("gate/closed").unlink()
+    assert finish(process)[0] == 0
+    assert project.csv_bytes("out") == undisturbed
+
+
+def test_two_runs_can_share_a_folder(project, undisturbed):
+    assert [finish(each)[0] for each in [start(project, "--jobs", 1) for _ in range(2)]] == [0, 0]
+    assert project.csv_bytes("out") == undisturbed
+
+
+def test_only_what_changed_is_computed_again(project, undisturbed):
+    def counts(spec=SPEC, **files):
+        results = run(load(project.write(spec, **files)), "reference", jobs=1, report=False)
+        return results.computed, results.reused
+
+    tasks = counts()[1]
+    assert counts(SPEC.replace("{type: sdt}", "{type: sdt, label: New}")) == (0, tasks)
+    assert counts(SPEC.replace("1000", "2000")) == (tasks - 2, tasks)
+    assert counts(SPEC.replace("estimator: fia", "estimator: fia, precision: 0.02")) == (2, tasks - 2)
+    assert counts(shape_py=SHAPE.replace("0.7", "0.6")) == (tasks - 1, 1)
+    assert counts(SPEC.replace("seed: 3", "seed: 4"), shape_py=SHAPE)[1] == 0
+    for at, path in enumerate(sorted(Path("reference/.saved").glob("*.npz"))):
+        content = path.read_bytes()
+        path.write_bytes([b"", content[:-40], content[:200] + b"damage" + content[206:]][at % 3])
+    assert counts() == (tasks, 0)
+    assert project.csv_bytes("reference") == undisturbed
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed, tmp_path_factory):
+    pytest.importorskip("distributed")
+    elsewhere = tmp_path_factory.mktemp("cluster")
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "where.json",
+    ]
+    commands = [["scheduler", "--port", "0"]] + [["worker", "--nthreads", "1", "--no-nanny"]] * 2
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": elsewhere, "env": gated()}
+    cluster = [
+        subprocess.Popen([sys.executable, "-m", "dask", *command, *common], **quiet) for command in commands
+    ]
+    try:
+        deadline = time.monotonic() + 60
+        while not (where := elsewhere / "where.json").exists() or "}" not in where.read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        address = where.read_text().split('"address": "')[1].split('"')[0]
+        process = start(project, "--scheduler", address)
+        worker = held_worker()
+        assert worker in [each.pid for each in cluster]
+        for name in ("mine.py", "shape.py"):
+            Path(name).unlink()
+        os.kill(worker, signal.SIGKILL)
+        Path("gate/closed").unlink()
+        status, errors = finish(process)
+        assert status == 0, errors
+        assert project.csv_bytes("out") == undisturbed
+    finally:
+        for each in cluster:
+            each.kill()
+            each.wait()
