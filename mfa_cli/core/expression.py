@@ -124,6 +124,15 @@ class Expression:
                 del starts[len(starts) - value + 1 :]
         return [Expression(self.text, self.steps[a:b]) for a, b in zip(starts, [*starts[1:], -1])]
 
+    def margin(self, values: Mapping[str, Any]) -> Any:
+        """A condition as a number: positive where it holds, and 0 on its edge."""
+        kind, parts = self.steps[-1][0], self.operands()
+        if kind in ("<", "<=", ">", ">="):
+            return np.subtract(parts[0](values), parts[1](values), dtype=float) * (1 if ">" in kind else -1)
+        if combine := {"and": np.minimum, "or": np.maximum, "not": np.negative}.get(kind):
+            return combine(*(part.margin(values) for part in parts))
+        return np.where(self(values), 1.0, -1.0)
+
     def conjuncts(self) -> list["Expression"]:
         """The conditions that must all hold: `a < b < c` has two."""
         found, pending = [], [self]

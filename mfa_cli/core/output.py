@@ -117,11 +117,11 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    """Values that could not be computed. The run writes the rest, and exits with 1."""
     methods: str = ""
     """What was done, with the real settings, in sentences fit for a paper."""
     citations: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Values that could not be computed. The run writes the rest, and exits with 1."""
 
 
 @dataclass(frozen=True)

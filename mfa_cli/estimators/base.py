@@ -99,3 +99,8 @@ def listed(words: Sequence[str], most: int = 8) -> str:
 
 def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
+def sentences(*parts: str | bool) -> str:
+    """Joined, without those that are false."""
+    return " ".join(part for part in parts if part and isinstance(part, str))

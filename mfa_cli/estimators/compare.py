@@ -10,9 +10,9 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.options import Name, Pair
 from mfa_cli.core.output import Section, Table
-from mfa_cli.core.task import Result, Runner, Task, joined
+from mfa_cli.core.task import Runner, Task, joined
 from mfa_cli.estimators import citations, describe, needs
-from mfa_cli.estimators.base import Plan, Precision, Setup, counted
+from mfa_cli.estimators.base import Plan, Precision, Setup, counted, sentences
 from mfa_cli.estimators.compare_tables import Comparison
 from mfa_cli.estimators.data_prior import DataPrior
 from mfa_cli.estimators.fit import APPROXIMATE, fit_warnings
@@ -74,10 +74,10 @@ class Compare(Pooling, Selecting):
             check_criteria(self.criteria, setup.models, designs)
             seconds += penalty_seconds(self._scoring, setup.models, designs)
         with faults.under():
-            check_nested(setup, self.nested, designs[0])
+            check_nested(setup, self.nested, _whole_design(designs))
         if isinstance(self.model_prior, DataPrior):
             with faults.under("model_prior"):
-                seconds += self.model_prior.seconds(setup.models)
+                seconds += self.model_prior.seconds(setup.models, designs)
         else:
             with faults.under():
                 prior_weights(self.model_prior, setup, setup.names)
@@ -95,76 +95,62 @@ class Compare(Pooling, Selecting):
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         participants, models, scoring = self.participants(setup), setup.models, self._scoring
-        designs = designs_of(participants)
-        parts = batches(
-            participants, sum(scoring.cost(model, designs[0]) for model in models) / designs[0].size
-        )
-        tasks = [
-            Task(measure, (models, data, scoring), ("compare", models, at)) for at, data in enumerate(parts)
-        ]
-        measured: Result = joined(runner.map(tasks, "Scoring participants"))
-        scores, groups, complexity = {}, {}, {}
+        names, designs = np.array([each.name for each in participants]), designs_of(participants)
+        seconds = sum(scoring.cost(model, designs[0]) for model in models)
+        parts = enumerate(batches(participants, seconds / designs[0].size))
+        tasks = [Task(measure, (models, data, scoring), ("compare", models, at)) for at, data in parts]
+        measured = joined(runner.map(tasks, "Scoring participants"))
+
+        distinct = {design: at for at, design in enumerate(dict.fromkeys(designs))}
+        own_design, groups, shared = np.array([distinct[design] for design in designs]), {}, {}
         for criterion, precision in scoring.precision.items():
-            distinct = list(dict.fromkeys(designs)) if criterion in ("nml", "fia") else designs[:1]
-            place = {design: at for at, design in enumerate(distinct)}
-            groups[criterion] = np.array([place.get(design, 0) for design in designs])
-            complexity[criterion] = penalties(criterion, models, distinct, precision, runner)[
-                groups[criterion]
-            ]
-            scores[criterion] = score(criterion, measured, complexity[criterion])
+            by_design = criterion in ("nml", "fia")
+            groups[criterion] = own_design * by_design
+            found = penalties(
+                criterion, models, list(distinct) if by_design else designs[:1], precision, runner
+            )
+            shared[criterion] = found[groups[criterion]]
+        scores = {criterion: score(criterion, measured, penalty) for criterion, penalty in shared.items()}
+
         section = Section(setup.name, self.title or "Model comparison")
-        names = np.array([each.name for each in participants])
         section.warnings = fit_warnings(setup.names, names, measured["status"], measured["log_likelihood"])
-        prior = self._prior(setup, runner, section)
-        nested = {
-            (a, b): verify(setup.model(a), setup.model(b), designs[0]).on_boundary for a, b in self.nested
-        }
-        Comparison(setup, names, measured, scores, groups, complexity, prior, nested).fill(section)
-        section.methods = " ".join(
-            [
-                f"{counted(len(names), 'data set')} were each scored on their own design.",
-                describe.FITTING,
-                self.criteria_text(models),
-                *[APPROXIMATE] * any(model.noisy for model in models),
-                *[
-                    (
-                        "Model frequencies and protected exceedance probabilities come from "
-                        "random-effects selection."
-                    )
-                ]
-                * (len(names) > 1),
-                section.methods,
-            ]
-        ).strip()
+        prior = self._priors(setup, list(distinct), runner, section)[own_design]
+        whole = _whole_design(designs)
+        nested = {(a, b): verify(setup.model(a), setup.model(b), whole).on_boundary for a, b in self.nested}
+        Comparison(setup, names, measured, scores, groups, shared, prior, nested).fill(section)
+        section.methods = sentences(
+            f"Each of {counted(len(names), 'data set')} was scored on its own design.",
+            describe.FITTING,
+            self.criteria_text(models),
+            any(model.noisy for model in models) and APPROXIMATE,
+            len(names) > 1 and "Frequencies and protected exceedance come from random-effects selection.",
+            isinstance(self.model_prior, DataPrior) and str(self.model_prior),
+        )
         section.citations = citations.of(self.criteria) + citations.GROUP * (len(names) > 1)
         return section
 
-    def _prior(self, setup: Setup, runner: Runner, section: Section) -> Array:
+    def _priors(self, setup: Setup, designs: list[Design], runner: Runner, section: Section) -> Array:
+        """(designs, models). Adds their table to the section, unless they are the default."""
         if isinstance(self.model_prior, DataPrior):
-            prior, se = self.model_prior.derive(setup.models, runner)
-            section.methods = (
-                "Each model's prior is the share of data sets that it wins by "
-                f"{describe.CRITERIA[self.model_prior.criterion]}, "
-                f"under a {self.model_prior.data_prior} prior on data sets."
-            )
+            derived = [
+                self.model_prior.derive(setup.models, design, self.folds, runner) for design in designs
+            ]
+            prior, se = np.swapaxes(derived, 0, 1)
+            columns = {"trials": np.repeat([design.total for design in designs], len(setup.models))}
+            notes, slack = (str(self.model_prior),), 0.02
         else:
-            prior, se = prior_weights(self.model_prior, setup, setup.names), np.zeros(len(setup.models))
+            prior = prior_weights(self.model_prior, setup, setup.names)[None]
+            se, columns, notes, slack = np.zeros_like(prior), {}, ("As given, normalised.",), 0
         if self.model_prior:
-            columns: dict[str, Any] = {"model": setup.names, "prior": prior, "se": se}
-            notes, tolerance = (
-                (section.methods,) * bool(section.methods),
-                {"prior": 0.02 * bool(section.methods), "se": se},
-            )
-            section.tables.append(
-                Table(
-                    f"{setup.name}_prior",
-                    "Prior probability of each model",
-                    columns,
-                    notes,
-                    tolerance=tolerance,
-                )
-            )
-        return prior
+            columns |= {"model": np.tile(setup.names, len(prior)), "prior": prior.ravel(), "se": se.ravel()}
+            title, tolerance = "Prior probability of each model", {"prior": slack, "se": slack}
+            section.tables.append(Table(f"{setup.name}_prior", title, columns, notes, tolerance=tolerance))
+        return np.broadcast_to(prior, (len(designs), len(setup.models)))
+
+
+def _whole_design(designs: list[Design]) -> Design:
+    """With every cell that anyone has."""
+    return designs[0].with_trials(np.max([design.trials for design in designs], axis=0))
 
 
 def check_nested(setup: Setup, pairs: list[list[str]], design: Design | None = None) -> None:

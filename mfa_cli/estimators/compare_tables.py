@@ -35,6 +35,7 @@ class Comparison:
     """By criterion: which participants share a penalty, and so its error."""
     penalties: Mapping[str, Array]
     prior: Array
+    """(participants, models)."""
     nested: Mapping[tuple[str, str], bool]
     """Whether the smaller model lies on the boundary of the larger."""
 
@@ -97,7 +98,8 @@ class Comparison:
         return [needed if n < (needed := stable_from(k, complexity, n)) else 0 for k, complexity, n in each]
 
     def _rows(self, criterion: str, scores: Scores, names: Array) -> Iterator[Row]:
-        weights, wins, undecided, se = scores.weights(self.prior), scores.wins(), scores.close(), scores.se
+        prior = self.prior if len(names) == len(self.prior) else self.prior.mean(axis=0)
+        weights, wins, undecided, se = scores.weights(prior), scores.wins(), scores.close(), scores.se
         needed = self._stable_from() if criterion == "fia" else [0.0] * len(self.names)
         for d, name in enumerate(names.tolist()):
             trials = needed[d] if len(names) == len(needed) else max(needed)

@@ -16,7 +16,8 @@ from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.base import Plan, Setup, counted, listed
 from mfa_cli.estimators.observed import Pooling, batches, check_fits, designs_of
 from mfa_cli.inference.criteria import Scoring, information_criterion
-from mfa_cli.inference.fit import FAILED, STATUS, fit, standard_errors
+from mfa_cli.inference.fit import FAILED, STATUS, fit
+from mfa_cli.inference.standard_errors import standard_errors
 from mfa_cli.models.model import Model
 
 THOROUGH = Scoring({}, thorough=True)

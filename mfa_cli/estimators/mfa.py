@@ -246,6 +246,10 @@ class Mfa(GridOptions):
                     "the unit cube, "
                     "so the complexity is no share of it."
                 )
+            elif each.complexity > 1:
+                section.warnings.append(
+                    f"{case}: the complexity is above 1, as the cube's edges cut many of so few cells."
+                )
             if each.first.dropped:
                 section.warnings.append(
                     f"{case}: {each.first.dropped:,} predictions have an undefined DV and were dropped."

@@ -1,7 +1,6 @@
 """What estimators ask of their models. Each check raises InputError."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
@@ -49,7 +48,7 @@ def simulator(models: Sequence[Model], designs: Sequence[Design] = ()) -> None:
 
 def same_task(models: Sequence[Model]) -> None:
     def task(model: Model) -> tuple[object, Design]:
-        return model.family.observes, replace(model.design, trials=())
+        return model.family.observes, model.design
 
     for model in models[1:]:
         if task(model) != task(models[0]):

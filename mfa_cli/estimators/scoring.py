@@ -57,6 +57,14 @@ class Selecting(Analysis):
 def check_criteria(criteria: Sequence[str], models: Sequence[Model], designs: Sequence[Design]) -> None:
     if {"nml", "fia"} & set(criteria):
         needs.simulator(models, designs)
+    for model in models if "evidence" in criteria else ():
+        for j, part in enumerate(model.prior.parts):
+            if part.sharpest < 0.25 and j not in model.prior.by_quantile:
+                cause = (
+                    f"the prior {part} of {model.space.names[j]} in '{model.name}' is too sharp to "
+                    "integrate under constraints"
+                )
+                raise refuse(cause, "Use shapes of 0.25 or more.")
     if "fia" in criteria:
         needs.information(models, designs)
 

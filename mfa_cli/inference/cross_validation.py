@@ -9,7 +9,7 @@ from mfa_cli.core.data.base import Data
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
-from mfa_cli.numerics.newton import IMPOSSIBLE
+from mfa_cli.numerics.objective import IMPOSSIBLE
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100

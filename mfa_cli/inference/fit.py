@@ -11,7 +11,6 @@ from mfa_cli.inference.starts import population, shared_values, starting_points
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.newton import Ascent
 from mfa_cli.numerics.optimise import Maxima, best_of, maximise, maximise_noisy
-from mfa_cli.numerics.surface import quadratic_surface
 
 STATUS = np.array(["ok", "at_bound", "failed"])
 FAILED = 2
@@ -72,15 +71,11 @@ def fit(
         table = partial(shared_values, model, data) if model.family.tabulated else None
         maxima = maximise(objective, starts, 1e-8 if thorough else tolerance, rng, table)
     x, touched = model.space.region.from_cube(maxima.point), model.touched(data.trials())
-    at_bound = (on_face(maxima.point) & touched).any(axis=1)
+    at_bound = (objective.held(maxima.point) & touched).any(axis=1)
     status = np.where(maxima.converged, at_bound.astype(int), FAILED)
     exact = np.zeros(count)
     fits = Fits(x, maxima.value + data.constant(), touched, status, maxima, exact, exact, exact)
     return _rechecked(model, data, fits, rng) if model.noisy else fits
-
-
-def on_face(points: Array) -> Array:
-    return np.minimum(points, 1 - points) < 1e-7
 
 
 def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
@@ -96,31 +91,3 @@ def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
     noise = np.sqrt(np.maximum(fine.var(axis=0, ddof=1), spread / RECHECK_FACTOR) / RECHECKS)
     bias = coarse.mean(axis=0) - value
     return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(spread + bias**2))
-
-
-def standard_errors(model: Model, data: Data, fits: Fits, rng: Rng) -> Array:
-    """(D, k), from the observed information. NaN on a bound, and where the likelihood is flat."""
-    objective, region = model.objective(data), model.space.region
-    errors = np.full(fits.x.shape, np.nan)
-    for d in np.flatnonzero(fits.status != FAILED).tolist():
-        point = fits.maxima.point[d]
-        if not (inner := np.flatnonzero(~on_face(point) & fits.touched[d])).size:
-            continue
-        information = fits.maxima.curvature[d][np.ix_(inner, inner)]
-        if not model.noisy:
-
-            def near(moved: Array, d: int = d, point: Array = point, inner: Array = inner) -> Array:
-                points = np.tile(point, (len(moved), 1))
-                points[:, inner] = moved
-                return objective.of(d, points)
-
-            ridge = 100 + 1e-9 * information.diagonal()
-            axes = 0.03 * np.linalg.cholesky(np.linalg.inv(information + np.diag(ridge)))
-            information = quadratic_surface(near, point[inner], axes, 2, rng)[1]
-        size, basis = np.linalg.eigh(information)
-        slopes = (region.from_cube(point + 1e-8 * np.eye(model.k)[inner]) - fits.x[d]).T / 1e-8
-        loads = (slopes @ basis) ** 2
-        curved = size > 0.02 + 1e-7 * size.max()
-        known = loads[:, ~curved].sum(axis=1) < 1e-3 * loads.sum(axis=1)
-        errors[d] = np.where(known & fits.touched[d], np.sqrt(loads[:, curved] @ (1 / size[curved])), np.nan)
-    return errors

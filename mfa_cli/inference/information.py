@@ -13,23 +13,24 @@ from mfa_cli.models.model import Model
 from mfa_cli.models.region import Region
 from mfa_cli.numerics.importance import Estimate, log_integral
 from mfa_cli.numerics.mixture import Mixture
-from mfa_cli.numerics.newton import STEP
+from mfa_cli.numerics.objective import STEP
 
 MOST_DRAWS = 5_000_000
 
 
-def information(model: Model, design: Design, region: Region, points: Array, rng: Rng) -> Array:
-    """The expected information (R, k, k) of a whole data set about the cube's coordinates, at points (R,
+def information(
+    model: Model, design: Design, region: Region, points: Array, rng: Rng, step: float = STEP
+) -> Array:
+    """The expected information (R, k, k) of a whole data set, about the cube's coordinates at points (R,
     k)."""
     parts = []
     for start, stop in chunks(len(points), 4096 if model.family.closed_form else 32):
         # Where the expectation is simulated, fresh draws for each batch let its error average out.
         own = model.resampled(rng) if model.family.simulates_dvs else model
-        objective = model.objective(own.expected(region.from_cube(points[start:stop]), design), region)
-        objective = replace(
-            objective, step=STEP
-        )  # a density near 0 may be a difference that has lost its digits
-        parts.append(objective.derivatives(points[start:stop], np.arange(stop - start), of_density=True)[2])
+        expected = own.expected(region.from_cube(points[start:stop]), design)
+        objective = replace(model.objective(expected, region.from_cube), step=step)
+        value, _, matrix = objective.derivatives(points[start:stop], np.arange(stop - start), of_density=True)
+        parts.append(matrix * (objective.total(np.zeros_like(value), points[start:stop]) == 0)[:, None, None])
     return np.concatenate(parts)
 
 
@@ -38,23 +39,31 @@ def touched_in(model: Model, design: Design) -> Array:
 
 
 def unidentified(model: Model, design: Design) -> list[str]:
-    """The parameters that can change together without changing any prediction; none for an identified model.
+    """The parameters that can change together without changing a prediction; none for an identified model.
 
     The information has its greatest rank almost everywhere, so one point of full rank settles it.
     """
-    if not len(used := touched_in(model, design)):
+    used, region = touched_in(model, design), model.space.region_of([])
+
+    def spectrum(points: Array, step: float) -> tuple[Array, Array]:
+        matrices = information(model, design, region, points, np.random.default_rng(0), step)[:, used][
+            ..., used
+        ]
+        scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2)) + 1e-150
+        return np.linalg.eigh(matrices / scale[:, None] / scale[..., None])
+
+    if not len(used):
         return []
-    region = model.space.region_of([])
-    points = region.to_cube(model.space.region.from_cube(model.probes(12)))
-    centre = np.median(points, axis=0)
-    points = np.vstack([points, (points + 3 * centre) / 4])
-    matrices = information(model, design, region, points, np.random.default_rng(0))[:, used][:, :, used]
-    scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2)) + 1e-300
-    size, basis = np.linalg.eigh(matrices / scale[:, None] / scale[..., None])
-    flat = size < 1e-8
+    for probes in (model.probes(8), np.vstack([model.probes(40), model.probes(200, every_scale=True)])):
+        points = region.to_cube(model.space.region.from_cube(probes))
+        # An eigenvalue that comes of rounding or of the differences' own error changes with their step.
+        (size, basis), (other, _) = spectrum(points, STEP), spectrum(points, STEP / 10)
+        flat = (size < 1e-11) | (np.abs(other - size) > 0.2 * size)
+        if not flat.any(axis=1).all():
+            return []
     fullest = flat.sum(axis=1) == flat.sum(axis=1).min()
-    involved = ((basis**2 * flat[:, None]).sum(axis=2)[fullest] > 1e-4).any(axis=0)
-    return [model.space.names[j] for j in used[involved]]
+    shares = (basis**2 * flat[:, None]).sum(axis=2)[fullest]
+    return [model.space.names[j] for j in used[(shares > 1e-3).mean(axis=0) > 0.3]]
 
 
 def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
@@ -64,8 +73,10 @@ def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
     # Set first, the touched parameters range over all that the constraints allow them, whatever the rest are.
     region = model.space.region_of(model.space.conditions, order=[*used, *np.setdiff1d(range(model.k), used)])
 
+    rest = region.to_cube(model.space.region.from_cube(model.probes(1)))
+
     def log_root(coordinates: Array) -> Array:
-        points = np.full((len(coordinates), model.k), 0.5)
+        points = rest.repeat(len(coordinates), axis=0)
         points[:, used] = coordinates.clip(1e-12, 1 - 1e-12)
         sign, log_det = np.linalg.slogdet(
             information(model, design, region, points, rng)[:, used][:, :, used]

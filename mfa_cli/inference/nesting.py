@@ -6,10 +6,10 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
-from mfa_cli.inference.fit import fit, on_face
+from mfa_cli.inference.fit import fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.evolution import evolve
-from mfa_cli.numerics.newton import IMPOSSIBLE, Objective
+from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 
 PROBES = 24
 SLACK = 1e-5
@@ -36,7 +36,7 @@ def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
         fits = fit(large, data, np.random.default_rng(0), thorough=True)
         shortfall = small.log_likelihood(x[:, None], data)[:, 0] - fits.log_likelihood
         excess = shortfall - (SLACK * data.n + 4 * fits.roughness + 2 * small.noisy)
-        near = (on_face(fits.maxima.point.round(3)) & fits.touched).any(axis=1)
+        near = (large.objective(data).held(fits.maxima.point, 5e-4) & fits.touched).any(axis=1)
     else:
         excess, near = _unmatched_dvs(small, large, x), np.False_
     at = ", ".join(f"{name} = {value:.4g}" for name, value in zip(small.space.names, x[excess.argmax()]))

@@ -17,7 +17,8 @@ from mfa_cli.core.task import Result
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, log_sum_exp, to_logits
-from mfa_cli.numerics.newton import Objective
+from mfa_cli.numerics.newton import ascend
+from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
 
 ADAPTATIONS = 5
@@ -35,11 +36,15 @@ def sampled_weights(
     if not (kept := np.broadcast_to(model.space.meets(model.space.walls, list(x.T)), len(x))).any():
         return result
     data = model.simulate(x[kept], design, rng)
-    fits = fit(model, data, rng, also=points[kept, None])
-    marginal = _marginals(model.objective(data), fits.maxima, proposal, logits[kept], rng)
+    fits, objective = fit(model, data, rng), model.objective(data)
+    marginal, best = _marginals(objective, fits.maxima, proposal, logits[kept], rng), fits.maxima.value
+    if not model.noisy:
+        # The generating parameters may raise the maximum. They must not choose the peak that q is sampled
+        # around.
+        best = np.maximum(best, ascend(objective, points[kept, None], np.arange(len(data)), 1e-4).value[:, 0])
     # A simulated likelihood is biased alike in the maximum and in the marginal, so both use the search's own.
     with np.errstate(invalid="ignore"):
-        result["log_weight"][kept] = np.where(np.isfinite(marginal), fits.maxima.value - marginal, -np.inf)
+        result["log_weight"][kept] = np.where(np.isfinite(marginal), best - marginal, -np.inf)
     result["failed"][kept], result["bias"][kept] = fits.status == FAILED, fits.bias
     return result
 

@@ -27,7 +27,9 @@ def shared_values(model: Model, data: Data, points: Array) -> Array:
     """The log-likelihood (D, V) at points (V, k) that all data sets share."""
     objective, count = model.objective(data), len(data)
     if model.family.tabulated:
-        return objective.weights @ objective.terms(points[None], np.zeros(1, int))[0].T
+        return objective.total(
+            objective.weights @ objective.terms(points[None], np.zeros(1, int))[0].T, points
+        )
     return objective.values(np.broadcast_to(points, (count, *points.shape)), np.arange(count))
 
 

@@ -16,6 +16,12 @@ class Distribution(Options):
     def support(self) -> tuple[float, float]:
         return -inf, inf
 
+    @property
+    def sharpest(self) -> float:
+        """Below 1 where the density has a pole, at which it grows as the distance to the power of this less
+        1."""
+        return 1
+
     def cdf(self, x: Array) -> Array:
         raise NotImplementedError
 
@@ -60,6 +66,10 @@ class Beta(Distribution):
     @property
     def support(self) -> tuple[float, float]:
         return 0, 1
+
+    @property
+    def sharpest(self) -> float:
+        return min(self.a, self.b)
 
     def cdf(self, x: Array) -> Array:
         return special.betainc(self.a, self.b, x)
@@ -129,8 +139,12 @@ class Gamma(Distribution):
     scale: Positive
 
     @property
+    def sharpest(self) -> float:
+        return self.shape
+
+    @property
     def support(self) -> tuple[float, float]:
-        return 1e-300, inf
+        return 0, inf
 
     def cdf(self, x: Array) -> Array:
         return special.gammainc(self.shape, x / self.scale)

@@ -1,6 +1,6 @@
 """A model as the spec declares it: a family, bound to a design and a parameter space."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,10 +17,9 @@ from mfa_cli.models.contract import Family, Values
 from mfa_cli.models.faults import ModelError, locate
 from mfa_cli.models.prior import Prior
 from mfa_cli.models.recipe import Recipe
-from mfa_cli.models.region import Region
 from mfa_cli.models.simulated import simulated_terms
 from mfa_cli.models.space import Space
-from mfa_cli.numerics.newton import IMPOSSIBLE, STEP, Objective
+from mfa_cli.numerics.objective import IMPOSSIBLE, STEP, Objective
 
 
 @dataclass(frozen=True)
@@ -95,26 +94,21 @@ class Model:
                 simulated_terms(self.family, self.cells(x), data, out)
             else:
                 self.family.terms(self.cells(x), data, out)
-        if self.space.walls:
-            out[
-                ~np.broadcast_to(self.space.meets(self.space.walls, list(np.moveaxis(x, -1, 0))), x.shape[:2])
-            ] = -np.inf
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
-    def objective(self, data: Data, region: Region | None = None) -> Objective:
-        """The log-likelihood, less the data's constant, on the cube of a region (by default the whole
-        space)."""
-        from_cube = (region or self.space.region).from_cube
+    def objective(self, data: Data, from_cube: Callable[[Array], Array] | None = None) -> Objective:
+        """The log-likelihood less the data's constant, on a cube: by default that of the whole space."""
+        place = from_cube or self.space.region.from_cube
         return Objective(
-            lambda points, which: self.terms(from_cube(points), data.take(which)),
+            lambda points, which: self.terms(place(points), data.take(which)),
             data.weights.reshape(len(data), -1),
             STEP / 100 if self.family.tabulated else STEP,
+            (lambda points: self.space.slack(place(points))) if self.space.walls else None,
         )
 
     def log_likelihood(self, x: Array, data: Data) -> Array:
         """x (D, V, k) to (D, V)."""
-        direct = replace(self.objective(data), terms=lambda x, which: self.terms(x, data.take(which)))
-        return direct.values(x, np.arange(len(data))) + data.constant()[:, None]
+        return self.objective(data, np.asarray).values(x, np.arange(len(data))) + data.constant()[:, None]
 
     def simulate(self, x: Array, design: Design, rng: Rng) -> Data:
         """One data set for each row of x (D, k)."""
@@ -147,22 +141,32 @@ class Model:
             if free.base in hints
         }
 
-    def probes(self, count: int) -> Array:
-        """The same points (count or fewer, k) of the cube each time, spread over the allowed parameters."""
-        points = self.space.region.spread(
-            np.random.default_rng(0).random((count * (50 if self.space.walls else 1), self.k))
-        )
-        allowed = self.space.meets(self.space.walls, list(self.space.region.from_cube(points).T))
+    def probes(self, count: int, every_scale: bool = False) -> Array:
+        """The same points (count or fewer, k) of the cube each time, spread over the allowed parameters.
+
+        With `every_scale` most values are near 0, by up to six orders of magnitude, since a model with a very
+        wide range is saturated over nearly all of it.
+        """
+        space, rng = self.space, np.random.default_rng(0)
+        points = space.region.spread(rng.random((count * (50 if space.walls else 1), self.k)))
+        if every_scale:
+            zero, shrink = np.clip(0, space.low, space.high), 10 ** -rng.uniform(-2, 6, points.shape).clip(0)
+            shrink[::2] = shrink[::2, :1]
+            points = space.region.to_cube(zero + (space.region.from_cube(points) - zero) * shrink)
+        allowed = space.meets(space.walls, list(space.region.from_cube(points).T))
         return points[np.broadcast_to(allowed, len(points))][:count]
 
     @cached_property
     def _reach(self) -> Array:
         """(k, C, trees): whether a free parameter has a say in a tree of a cell."""
-        x = self.space.region.from_cube(self.probes(8))
-        moved = x[:, None] + np.eye(self.k + 1, self.k, -1) * 1e-3 * (x.mean(axis=0) - x)[:, None]
+        x = self.space.region.from_cube(np.vstack([self.probes(8), self.probes(40, every_scale=True)]))
+        moved = np.where(np.eye(self.k + 1, self.k, -1), np.roll(x, 1, axis=0)[:, None], x[:, None])
         with self.guard():
             responses = self.family.responses(self.cells(moved), self.design, moved.shape[:2])
-        return (np.abs(responses[:, 1:] - responses[:, :1]) > 1e-13).any(axis=(0, -1))
+            reach = (np.abs(responses[:, 1:] - responses[:, :1]) > 0).any(axis=(0, -1))
+        for own, free in zip(reach, self.space.free):
+            own[list(free.cells)] |= not own.any()  # one that seems to do nothing still counts
+        return reach
 
     def touched(self, trials: Array) -> Array:
         """Which free parameters (D, k) data with these trial counts (D, C, trees) say anything about."""

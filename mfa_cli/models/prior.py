@@ -1,5 +1,6 @@
 """The joint prior: independent truncated distributions, restricted by `constraints` and `prior_where`."""
 
+from functools import cached_property
 from math import lgamma
 
 import numpy as np
@@ -56,13 +57,35 @@ class Prior:
             return -sum(lgamma(len(chain) + 1) for chain in self._sorted)
         return None
 
-    def log_density(self, x: Array) -> Array:
-        """For x (n, k) within `region`; not yet renormalised over the conditions."""
-        total = sum(part.log_density(column) for part, column in zip(self.parts, x.T))
+    @cached_property
+    def by_quantile(self) -> list[int]:
+        """Parameters whose prior has a pole. Much of its mass can lie nearer to that than a float can tell,
+        so their coordinate in the cube is the prior's quantile."""
+        return [
+            j for j, part in enumerate(self.parts) if part.sharpest < 1 and not self.region.rows[:, j].any()
+        ]
+
+    def from_cube(self, points: Array) -> Array:
+        x = self.region.from_cube(points)
+        for j in self.by_quantile:
+            quantile = self._ends[j, 0] + points[..., j] * np.diff(self._ends[j])
+            x[..., j] = np.clip(self.parts[j].quantile(quantile), self.box[0][j], self.box[1][j])
+        return x
+
+    def to_cube(self, x: Array) -> Array:
+        points = self.region.to_cube(x)
+        for j in self.by_quantile:
+            below = self.parts[j].cdf(np.clip(x[..., j], self.box[0][j], self.box[1][j]))
+            points[..., j] = (below - self._ends[j, 0]) / np.diff(self._ends[j])
+        return points
+
+    def log_density(self, points: Array) -> Array:
+        """On the cube, (n, k) to (n,); not yet renormalised over the conditions."""
+        x, total = self.from_cube(points), self.region.log_volumes(points) - np.log(np.diff(self._ends)).T
+        for j, part in enumerate(self.parts):
+            total[:, j] = 0 if j in self.by_quantile else total[:, j] + part.log_density(x[:, j])
         walls = [condition for condition in self.space.prior_conditions if condition.row is None]
-        return np.where(
-            self.space.meets(walls, list(x.T)), total - np.log(np.diff(self._ends)).sum(), -np.inf
-        )
+        return np.where(self.space.meets(walls, list(x.T)), total.sum(axis=1), -np.inf)
 
     def sample(self, count: int, rng: Rng) -> Array:
         """(count, k), by rejection."""

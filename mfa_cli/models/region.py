@@ -42,7 +42,7 @@ class Region:
             system = np.vstack([system[system[:, j] == 0], *(a + b for a, b in product(upper, lower))])
             upper[:, j] = lower[:, j] = 0
             self._steps.insert(0, (j, lower, upper))
-        if not np.isfinite(self.log_volume(np.full(k, 0.5))):
+        if not np.isfinite(self.log_volumes(np.full(k, 0.5)).sum()):
             raise refuse(
                 "no values within the ranges meet the constraints", "Widen a range or drop a constraint."
             )
@@ -77,15 +77,15 @@ class Region:
             share[..., j] = np.minimum((x[..., j] - low) / np.maximum(width, 1e-300), 1)
         return np.where(self.log_scale, np.minimum(np.log1p(share * np.expm1(WARP)) / WARP, 1), share)
 
-    def log_volume(self, points: Array) -> Array:
-        """ln of the volume of parameters per volume of cube: (..., k) to (...)."""
+    def log_volumes(self, points: Array) -> Array:
+        """(..., k): their sum is ln of the volume of parameters per volume of cube."""
         widths = np.broadcast_to(self.high - self.low, points.shape).copy()
         x = self.from_cube(points) if self._steps else points
         for j, lower, upper in self._steps:
             widths[..., j] = self._bounds(x, lower, upper)[1]
-        warp = (WARP * points + np.log(WARP / np.expm1(WARP))) @ self.log_scale
+        warp = (WARP * points + np.log(WARP / np.expm1(WARP))) * self.log_scale
         with np.errstate(divide="ignore"):
-            return np.log(widths).sum(axis=-1) + warp
+            return np.log(widths) + warp
 
     def chains(self) -> list[list[int]]:
         """Groups of parameters that the constraints put in a full order, lowest first, and in no other

@@ -123,6 +123,12 @@ class Space:
             met = met & condition.expression(scope, _ROUNDED)
         return met
 
+    def slack(self, x: Array) -> Array:
+        """How far parameters (..., k) are within each wall, (..., walls)."""
+        scope = self.scope(list(np.moveaxis(x, -1, 0)))
+        slacks = [np.broadcast_to(wall.expression.margin(scope), x.shape[:-1]) for wall in self.walls]
+        return np.nan_to_num(np.stack(slacks, axis=-1), nan=-1, posinf=1e100, neginf=-1)
+
     @cached_property
     def walls(self) -> list[Condition]:
         """The constraints that are not linear. Parameters beyond them get a likelihood of 0."""
@@ -242,12 +248,11 @@ class Space:
 
     def _linear(self, comparison: Expression) -> Array | None:
         """Ties can hide a line or bend one, so linearity is found by evaluation."""
-        if (symbol := comparison.steps[-1][0]) not in ("<", "<=", ">", ">="):
+        if comparison.steps[-1][0] not in ("<", "<=", ">", ">="):
             return None
         probes = np.vstack([np.zeros(self.k), np.eye(self.k), np.random.default_rng(0).random((64, self.k))])
         x = self.low + probes * (self.high - self.low)
-        left, right = (side(self.scope(list(x.T))) for side in comparison.operands())
-        excess = np.broadcast_to(left - right if "<" in symbol else right - left, len(x))
+        excess = -np.broadcast_to(comparison.margin(self.scope(list(x.T))), len(x))
         if not np.isfinite(excess).all():
             return None
         slopes = ((excess[1 : self.k + 1] - excess[0]) / (self.high - self.low)).round(11)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.numerics.newton import Objective
+from mfa_cli.numerics.objective import Objective
 
 
 def evolve(

@@ -12,6 +12,7 @@ LEAST_ESS = 100
 LARGEST_SHARE = 0.05
 """Of the sum, for one weight. An estimate that a few weights carry has an unreliable standard error."""
 BATCH = 20_000
+COMPONENTS = 6
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,8 @@ def log_integral(
 ) -> Estimate:
     """ln of the integral of exp(log_function), which maps points (n, k) to (n,), in at most `most` draws.
 
-    Pilot rounds refit the proposal and are thrown away, so the estimate rests on independent draws. A tenth
-    of the proposal stays with the `guess`, so that no peak which it names can be lost.
+    Pilot rounds refit the proposal and are thrown away, so the estimate rests on independent draws. Part of
+    the proposal stays with the `guess`, so that no peak which it names can be lost.
     """
 
     def weigh(proposal: Mixture, count: int) -> tuple[Array, Array]:
@@ -91,20 +92,18 @@ def log_integral(
         points, log_volume = to_cube(z)
         return z, log_function(points) + log_volume - proposal.log_density(z)
 
-    k = guess.parts.means.shape[1]
-    proposal, size, before = guess, 300 + 100 * k, 0.0
+    k, parts = guess.parts.means.shape[1], len(guess.shares)
+    proposal, size, before = guess, 300 + 100 * k + 30 * parts, 0.0
     for _ in range(30):
         z, log_weights = weigh(proposal, size)
         pilot = Weights().add(log_weights)
-        efficiency = pilot.ess / size
-        needed = (pilot.se / precision) ** 2 * size
-        if pilot.sound and (
-            needed < 3 * size or efficiency > 0.6 or (efficiency < 1.1 * before and needed < 12 * size)
-        ):
+        efficiency, needed = pilot.ess / size, (pilot.se / precision) ** 2 * size
+        # Adapting stops once it would cost more draws than it can save.
+        if pilot.sound and (efficiency > 0.6 or needed < (12 if efficiency < 1.1 * before else 3) * size):
             break
         if pilot.ess:
-            fitted = Mixture.fitted(z, tempered(log_weights, 10 * (k + 2)), 6)
-            proposal = fitted.blended(guess, 0.1)
+            fitted = Mixture.fitted(z, tempered(log_weights, 10 * (k + 2)), COMPONENTS)
+            proposal = fitted.blended(guess, 0.1 if parts <= COMPONENTS else 0.5)
         if efficiency < 1.3 * before or not pilot.ess:
             if size >= BATCH:
                 break

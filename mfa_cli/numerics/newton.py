@@ -4,76 +4,16 @@ The curvature is the outer product of per-observation scores (BHHH: Berndt, Hall
 BFGS update, whichever foretold the last gain better. Steps are damped as in Levenberg-Marquardt.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.numerics.objective import Objective
 
-IMPOSSIBLE = -1e250
-"""Stands for a term of -inf or NaN, so that a weight of 0 cancels it."""
-STEP = 1e-6
 MAX_ITERATIONS = 200
 FIRST_DAMPING = 100.0
 """A curvature that keeps the first steps within about a tenth of the cube, and so in their start's basin."""
-BATCH = 400_000
-"""Terms evaluated at a time: few enough to stay in the processor's cache."""
-
-
-@dataclass(frozen=True)
-class Objective:
-    terms: Callable[[Array, Array], Array]
-    """From points (B, V, k) and the problem (B,) that each row belongs to, to terms (B, V, n)."""
-    weights: Array
-    """(problems, n)."""
-    step: float = STEP
-    """Of the differences. Terms that are exact to rounding allow a smaller one."""
-
-    def batches(self, count: int, variants: int) -> list[slice]:
-        size = max(BATCH // (variants * self.weights.shape[1]), 1)
-        return [slice(start, start + size) for start in range(0, count, size)]
-
-    def values(self, points: Array, which: Array) -> Array:
-        """(B, V)."""
-        found = np.empty(points.shape[:2])
-        for columns in self.batches(points.shape[1], 1):
-            for rows in self.batches(len(points), found[0, columns].size):
-                terms = self.terms(points[rows, columns], which[rows])
-                found[rows, columns] = (terms @ self.weights[which[rows], :, None])[..., 0]
-        return total(found)
-
-    def of(self, problem: int, points: Array) -> Array:
-        """One problem's values at points (V, k)."""
-        return self.values(points[None], np.array([problem]))[0]
-
-    def derivatives(self, point: Array, which: Array, of_density: bool = False) -> tuple[Array, Array, Array]:
-        """Value (B,), gradient (B, k) and BHHH matrix (B, k, k) by forward differences.
-
-        `of_density` differences the density and not its log, which stays right where it nears 0 at a bound.
-        """
-        count, k = point.shape
-        value, gradient, matrix = np.empty(count), np.empty((count, k)), np.empty((count, k, k))
-        step = np.where(point > 1 - 2 * self.step, -self.step, self.step)
-        for rows in self.batches(count, k + 1):
-            points = point[rows, None] + np.eye(k + 1, k, -1) * step[rows, None]
-            terms, weights = self.terms(points, which[rows]), self.weights[which[rows]]
-            root = np.sqrt(weights)
-            value[rows] = np.einsum("bn,bn->b", terms[:, 0], weights)
-            scores = terms[:, 1:] - terms[:, :1]
-            if scores.size and max(scores.max(), -scores.min()) > 1e100:
-                scores[np.abs(scores) > 1e100] = 0
-            if of_density:
-                scores = np.expm1(np.minimum(scores, 50))
-            scores *= root[:, None]
-            gradient[rows] = (scores @ root[..., None])[..., 0]
-            matrix[rows] = scores @ scores.transpose(0, 2, 1)
-        return total(value), gradient / step, matrix / (step[:, None] * step[..., None])
-
-
-def total(sums: Array) -> Array:
-    """Sums of terms, with -inf where one was impossible."""
-    return np.where(sums > IMPOSSIBLE * 1e-50, sums, -np.inf)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """The one optimiser: maximise a likelihood in the unit cube, for many data sets at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.numerics.evolution import evolve
-from mfa_cli.numerics.newton import Ascent, Objective, ascend, bounded_step
+from mfa_cli.numerics.newton import Ascent, ascend, bounded_step
+from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.surface import quadratic_surface
 
 MOST_BORROWED = 500
@@ -48,8 +49,11 @@ def maximise(
     `table` gives every problem's value (P, V) at points (V, k), where that is cheap. Each problem then tries
     the others' maxima too, which finds peaks that are too narrow for any start to see.
     """
-    problems, _, k = starts.shape
+    problems = len(starts)
     local = ascend(objective, starts, np.arange(problems), tolerance)
+    if objective.slack:
+        inside = _along_walls(objective, starts, tolerance)
+        local = Ascent(*(np.concatenate(pair, axis=1) for pair in zip(astuple(local), astuple(inside))))
 
     def climb_again(which: Array, points: Array) -> Ascent:
         """From points (len(which), S, k). The best end takes the place of the problem's worst."""
@@ -60,9 +64,8 @@ def maximise(
             getattr(local, name)[which[kept], worst[kept]] = getattr(again, name)[best][kept]
         return again
 
-    # On a bound, one parameter can switch another off, as a weight of 0 does a learning rate. Whether the
-    # bound
-    # is then a maximum depends on the idle parameter's value, so others are tried.
+    # On a bound, one parameter can switch another off, as a weight of 0 does a learning rate. Whether that
+    # is a maximum then depends on the idle parameter's value, so other values are tried.
     found = best_of(local)
     idle = np.diagonal(found.curvature, axis1=1, axis2=2) < 1e-6
     if (stuck := np.flatnonzero(idle.any(axis=1) & np.isfinite(found.value))).size:
@@ -76,20 +79,41 @@ def maximise(
     found = best_of(local)
     if not (failed := np.flatnonzero(~found.converged)).size:
         return found
-    population = rng.random((len(failed), 20 + 6 * k, k))
-    # Half the population surrounds the point that stalled, at distances of every order.
-    near = found.point[failed, None] + (population[:, ::2] - 0.5) * 10 ** -rng.uniform(
-        0, 5, (*population[:, ::2].shape[:2], 1)
-    )
-    population[:, ::2], population[:, 0] = near.clip(0, 1), found.point[failed]
-    population, values, settled = evolve(
-        objective, population, failed, 100 + 40 * k, max(tolerance, 1e-5), rng, 10 + 3 * k
-    )
-    again = climb_again(failed, population[:, :1])
-    # A maximum on a kink or against a wall has a gradient. It stands if neither method can raise it any more.
+    point, value, settled = _evolve_around(objective, found.point[failed], failed, tolerance, rng)
+    again = climb_again(failed, point[:, None])
+    # A maximum on a kink has a gradient. It stands if neither method can raise it any more.
     found = best_of(local)
-    found.converged[failed] |= settled & np.isfinite(values[:, 0]) & (again.value[:, 0] < values[:, 0] + 1e-3)
+    found.converged[failed] |= settled & np.isfinite(value) & (again.value[:, 0] < value + 1e-3)
     return found
+
+
+def _along_walls(objective: Objective, starts: Array, tolerance: float) -> Ascent:
+    """Newton steps stall against a wall. A log barrier that fades by stages lets them slide along it."""
+    which, points = np.arange(len(starts)), starts
+    for barrier in 10.0 ** -np.arange(2, np.log10(objective.weights.sum(axis=1).max() + 1) + 6.5):
+        path = ascend(replace(objective, barrier=barrier), points, which, tolerance / 10)
+        points = path.point
+    value, _, curvature = objective.derivatives(
+        points.reshape(-1, points.shape[2]), which.repeat(points.shape[1])
+    )
+    return Ascent(
+        points, value.reshape(path.value.shape), curvature.reshape(path.curvature.shape), path.converged
+    )
+
+
+def _evolve_around(
+    objective: Objective, stalled: Array, which: Array, tolerance: float, rng: Rng
+) -> tuple[Array, Array, Array]:
+    """The best point and value of each problem, and whether its population has settled."""
+    k = stalled.shape[1]
+    population = rng.random((len(stalled), 20 + 6 * k, k))
+    # Half the population surrounds the point that stalled, at distances of every order.
+    distance = 10 ** -rng.uniform(0, 5, (*population[:, ::2].shape[:2], 1))
+    population[:, ::2] = np.clip(stalled[:, None] + (population[:, ::2] - 0.5) * distance, 0, 1)
+    population[:, 0] = stalled
+    spread, patience = max(tolerance, 1e-5), 10 + 3 * k
+    population, values, settled = evolve(objective, population, which, 100 + 40 * k, spread, rng, patience)
+    return population[:, 0], values[:, 0], settled
 
 
 def maximise_by_evolution(objective: Objective, population: Array, generations: int, rng: Rng) -> Maxima:
@@ -129,7 +153,8 @@ def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
             step = bounded_step(centre[None], gradient[None], matrix[None], np.ones(1))[0][0]
             centre = np.clip(centre + step / max(1, np.linalg.norm(np.linalg.solve(axes, step)) / 3), 0, 1)
             covariance = np.linalg.inv(matrix + 12 * np.eye(k))
-        point[p], curvature[p] = centre, matrix
+        possible = np.isfinite(objective.of(p, centre[None])[0])
+        point[p], curvature[p] = centre if possible else population[p, 0], matrix
     return best_of(
         Ascent(point[:, None], objective.values(point[:, None], which), curvature[:, None], settled[:, None])
     )

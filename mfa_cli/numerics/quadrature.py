@@ -21,8 +21,8 @@ def gauss_nodes(edges: Array, order: int) -> tuple[Array, Array]:
 def adapt_panels(edges: Array, density: Array, panels: int) -> Array:
     """New edges (R, panels + 1) from a density's values at the old ones (R, m).
 
-    They span what is not negligible. Panels hold equal shares of a blend of the mass, the density's fourth root
-    (which reaches into the tails) and the old grid.
+    They span what is not negligible. Panels hold equal shares of a blend of the mass, the density's fourth
+    root (which reaches into the tails) and the old grid.
     """
     width, height = np.diff(edges), np.maximum(density[:, 1:], density[:, :-1]) + 1e-300
     mass = width * height + 1e-300

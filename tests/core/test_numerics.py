@@ -7,7 +7,8 @@ from scipy import optimize, stats
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.importance import Weights, log_integral
 from mfa_cli.numerics.mixture import Mixture
-from mfa_cli.numerics.newton import Objective, bounded_step
+from mfa_cli.numerics.newton import bounded_step
+from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import maximise
 
 

@@ -56,6 +56,21 @@ def test_evidence_of_data_that_contradict_an_order(project):
     assert abs(value - np.log(2 * ordered / 101**2)) < 4 * se
 
 
+def test_evidence_finds_all_sixteen_modes(project):
+    model = "{extends: coin, parameters: {x: {range: [-1, 1], by: f}, p: x^2}}"
+    value, se = log_evidence(
+        project, model, "f,heads,tails\n" + "".join(f"{f},400,600\n" for f in "abcd"), "f"
+    )
+    assert abs(value - 4 * (np.log(comb(1000, 400) / 2) + betaln(400.5, 601))) < 4 * se
+
+
+def test_a_fold_that_empties_a_tree_predicts_one_half(project):
+    spec = PAIR.replace("OPTIONS", "criteria: cv")
+    assert project.tables(spec, d_csv="heads,tails\n1,0")["a"][0]["score"] == pytest.approx(
+        2 * np.log(2), abs=1e-3
+    )
+
+
 def test_evidence_s_standard_error_is_its_spread(project):
     """The value was recomputed independently by quadrature."""
     study = project.load(
@@ -150,7 +165,9 @@ def test_a_data_prior_counts_the_data_sets_that_each_model_wins(project):
     spec = PAIR.replace("OPTIONS", "model_prior: {data_prior: uniform}")
     heads = np.arange(11)
     wins = (stats.binom.pmf(heads, 10, heads / 10) / 4.660216 > stats.binom.pmf(heads, 10, 0.5)).mean()
-    assert project.tables(spec, d_csv="heads,tails\n2,8")["a_prior"][0] == {
+    spec = spec.replace("compare,", "compare, pool: true,")
+    assert project.tables(spec, d_csv="heads,tails\n1,4\n1,4")["a_prior"][0] == {
+        "trials": 10,
         "model": "free",
         "prior": wins,
         "se": 0,

@@ -100,6 +100,17 @@ def test_sampling_agrees_with_listing(project, constraint):
     assert abs(values(tables["listed"])[0] - values(tables["sampled"])[0]) < 4 * tables["sampled"][0]["se"]
 
 
+def test_sampling_is_unbiased_where_two_parameter_values_fit_alike(project):
+    tables = project.tables("""
+        design: {trials: 200}
+        models: {coin: COIN, m: {extends: coin, parameters: {a: [-1, 1], p: 0.1 + 0.8 * a^2}}}
+        analyses:
+          listed: {estimator: nml, models: m}
+          sampled: {estimator: nml, models: m, method: sampled, precision: 0.01}
+    """)
+    assert abs(values(tables["listed"])[0] - values(tables["sampled"])[0]) < 4 * tables["sampled"][0]["se"]
+
+
 def test_threshold_models_at_300_trials(project):
     """FIA as in MPTinR's vignette, whose own error is up to 0.03; NML recomputed independently, to 0.01."""
     results = project.run(f"""{BROEDER}

@@ -138,3 +138,39 @@ def test_a_fast_guess_is_refused_with_its_line_or_modelled(project):
     )
     rows = project.tables(TIMES.replace("{muc:", "{contaminants: [0, 0.1], muc:"))["a"]
     assert np.isfinite([row["log_likelihood"] for row in rows]).all()
+
+
+TWO = "type: formula, parameters: {a: [0, 1], b: [0, 1]}, trees: {s: {x: a, y: rest}, t: {u: b, v: rest}}"
+
+
+@pytest.mark.parametrize("n", [100, 10_000, 1_000_000])
+def test_a_maximum_on_a_curved_constraint(project, n):
+    counts = np.array([0.8, 0.6]) * n
+    (row,) = project.tables(
+        (
+            f"data: {{file: d.csv}}\nmodels: {{m: {{{TWO}, constraints: a^2 + b^2 < 0.5}}}}\nanalyses: "
+            f"{{a: {{estimator: fit}}}}"
+        ),
+        d_csv=f"x,y,u,v\n{counts[0]},{n - counts[0]},{counts[1]},{n - counts[1]}",
+    )["a"]
+    along = optimize.minimize_scalar(
+        lambda angle: (
+            -stats.binom.logpmf(counts, n, 0.5**0.5 * np.array([np.cos(angle), np.sin(angle)])).sum()
+        ),
+        (0.5, 0.8),
+    )
+    assert (row["log_likelihood"], row["status"]) == (pytest.approx(-along.fun, abs=1e-3), "at_bound")
+
+
+def test_a_very_wide_range_changes_neither_k_nor_the_standard_errors(project):
+    results = project.run(
+        """
+        data: {file: d.csv}
+        models: {narrow: {type: sdt}, wide: {type: sdt, parameters: {d_prime: [0, 1000], c: [-10, 10]}}}
+        analyses: {a: {estimator: fit}}
+        """,
+        d_csv="hit,miss,false_alarm,correct_rejection\n80,20,30,70",
+    )
+    errors = results.tables["a_parameters"].columns["se"]
+    assert list(results.tables["a"].columns["k"]) == [2, 2] and not results.sections[0].warnings
+    assert errors[2:] == pytest.approx(errors[:2], rel=1e-3)

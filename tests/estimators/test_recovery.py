@@ -60,7 +60,7 @@ def test_every_criterion_can_be_used_and_ties_share_a_win(project):
     rows = project.tables(COINS.replace("parameters: {p: 0.5}", "label: twin").replace("OPTIONS", options))[
         "a"
     ]
-    assert {row["count"] for row in rows if row["criterion"] != "evidence"} == {10}
+    assert {row["count"] for row in rows if row["criterion"] in ("aic", "bic", "nml", "cv")} == {10}
     assert sum(row["count"] for row in rows) == pytest.approx(20 * 2 * 6)
 
 

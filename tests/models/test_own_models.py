@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mfa_cli.api import InputError, RunError
-from mfa_cli.inference.fit import fit, standard_errors
+from mfa_cli.inference.fit import fit
+from mfa_cli.inference.standard_errors import standard_errors
 from mfa_cli.models.counts.model_files import parse_model_file
 
 SDT = """

@@ -59,7 +59,7 @@ def test_a_region_is_the_image_of_the_cube(seed):
     assert (x @ slopes.T <= rows[:, -1] + 1e-9).all()
     assert region.from_cube(region.to_cube(x)) == pytest.approx(x, abs=1e-9)
     inside = (points @ slopes.T <= rows[:, -1]).all(axis=1)
-    volumes = np.exp(region.log_volume(rng.random((4000, 4))))
+    volumes = np.exp(region.log_volumes(rng.random((4000, 4))).sum(axis=1))
     assert abs(volumes.mean() - inside.mean()) <= 5 * np.sqrt((volumes.var() + inside.var()) / 4000) + 1e-12
 
 
@@ -85,7 +85,8 @@ def test_priors_are_truncated_and_renormalised(project, prior, twin):
         project, f"m: {{type: sdt, parameters: {{c: 0, d_prime: {{range: [0, 5], prior: {prior}}}}}}}"
     )
     x, mass = bound.prior.sample(5000, np.random.default_rng(0)), twin.cdf(5) - twin.cdf(0)
-    assert bound.prior.log_density(x) == pytest.approx(twin.logpdf(x[:, 0]) - np.log(mass))
+    on_cube = twin.logpdf(x[:, 0]) + np.log(np.ptp(bound.prior.box) / mass)
+    assert bound.prior.log_density(bound.prior.to_cube(x)) == pytest.approx(on_cube)
     assert stats.kstest((twin.cdf(x[:, 0]) - twin.cdf(0)) / mass, "uniform").pvalue > 1e-4
     assert stats.kstest(x[:, 0] / 5, "uniform").pvalue < 1e-4
 

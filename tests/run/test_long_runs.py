@@ -63,10 +63,11 @@ def gated():
     return os.environ | {"GATE": str(Path("gate").resolve())}
 
 
-def held_worker():
-    deadline = time.monotonic() + 120
+def held_worker(process):
+    deadline = time.monotonic() + 40
     while not (found := [int(path.name) for path in Path("gate").glob("[0-9]*")]):
         assert time.monotonic() < deadline
+        assert process.poll() is None, process.communicate()
         time.sleep(0.02)
     return found[0]
 
@@ -88,7 +89,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, stat
     process = start(
         project, "--jobs", jobs, env=gated(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    held_worker()
+    held_worker(process)
     while not list(Path("out/.saved").glob("*.npz")):
         time.sleep(0.02)
     os.killpg(process.pid, sent)
@@ -99,7 +100,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, stat
 
 def test_a_lost_worker_is_replaced(project, undisturbed):
     process = start(project, "--jobs", 2, env=gated())
-    worker = held_worker()
+    worker = held_worker(process)
     assert worker != process.pid
     os.kill(worker, signal.SIGKILL)
     Path("gate/closed").unlink()
@@ -154,7 +155,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed
             time.sleep(0.05)
         address = where.read_text().split('"address": "')[1].split('"')[0]
         process = start(project, "--scheduler", address)
-        worker = held_worker()
+        worker = held_worker(process)
         assert worker in [each.pid for each in cluster]
         for name in ("mine.py", "shape.py"):
             Path(name).unlink()

@@ -64,8 +64,8 @@ class Counts(Data):
     def training(self, held_out: Array, possible: Array) -> Self:
         """An empty category counts as half a trial, or the fit would rule out what the next trial may well
         bring."""
-        rest = super().training(held_out, possible)
-        return rest.reweighted(rest.weights + 0.5 * ((rest.rates() == 0) & possible))
+        rest = self.weights - held_out
+        return self.reweighted(rest + 0.5 * ((rest == 0) & possible & np.isfinite(self.rates())))
 
     def summaries(self) -> Summaries:
         names = category_names(self.design.trees)

@@ -62,7 +62,7 @@ class ResponseTimeModel(Family):
     def has_simulator(self) -> bool:
         return self.defines("simulate") or self.has_likelihood
 
-    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 32) -> tuple[Array, Array]:
+    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 48) -> tuple[Array, Array]:
         """Nodes (R, n) and the mass (R, 2, n) of the lower and upper response at each. Values are (R,)."""
         shaped = {name: value[:, None, None] for name, value in p.items()}
 
@@ -78,7 +78,11 @@ class ResponseTimeModel(Family):
         span = np.maximum(min(window[1], LONGEST) - start, 1e-9)
         edges = start[:, None] + span[:, None] * np.append(0, np.geomspace(5e-7, 1, 63))
         for count in (48, panels):
-            edges = adapt_panels(edges, density(edges).sum(axis=1), count)
+            # The rarer response gets a say beyond its share, since its density has a shape of its own.
+            both = density(edges)
+            edges = adapt_panels(
+                edges, (both / (both.max(axis=2, keepdims=True) + 1e-300) ** 0.7).sum(axis=1), count
+            )
         times, weights = gauss_nodes(edges, 4)
         return times, density(times) * weights[:, None]
 

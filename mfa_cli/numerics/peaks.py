@@ -1,0 +1,62 @@
+"""The distinct maxima of one problem, all of which an integral must cover."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.numerics.newton import Ascent, ascend
+from mfa_cli.numerics.objective import Objective
+
+MOST_PEAKS = 64
+DEPTH = 10.0
+"""Peaks further below the highest than this are left to the sampler."""
+SHARP = 400.0
+"""A curvature above which a peak is too narrow for draws from the whole cube to find."""
+
+
+@dataclass
+class Peaks:
+    points: Array
+    values: Array
+    curvatures: Array
+
+    @classmethod
+    def of(cls, ends: Ascent, problem: int) -> Self:
+        peaks = cls(ends.point[problem, :0], ends.value[problem, :0], ends.curvature[problem, :0])
+        peaks._add(ends.point[problem], ends.value[problem], ends.curvature[problem])
+        return peaks
+
+    def _add(self, points: Array, values: Array, curvatures: Array) -> int:
+        before, floor = len(self.values), self.values.max(initial=values.max()) - DEPTH
+        for at in np.argsort(-values, kind="stable"):
+            apart = self.points - points[at]
+            distance = np.einsum("pj,pjk,pk->p", apart, self.curvatures, apart) + 8 * (apart**2).sum(axis=1)
+            if values[at] > floor and (distance > 4).all() and len(self.values) < MOST_PEAKS:
+                self.points, self.values = (
+                    np.vstack([self.points, points[at]]),
+                    np.append(self.values, values[at]),
+                )
+                self.curvatures = np.vstack([self.curvatures, curvatures[[at]]])
+        return len(self.values) - before
+
+    def complete(
+        self, objective: Objective, problem: int, spread: Callable[[Array], Array], rng: Rng
+    ) -> bool:
+        """Where sharp peaks rival each other, as in a symmetric model, search until no new one turns up.
+
+        False if there are too many to hold.
+        """
+        sharp = np.linalg.eigvalsh(self.curvatures)[:, -1] > SHARP
+        if (sharp & (self.values > self.values.max() - 1)).sum() < 2:
+            return True
+        while len(self.values) < MOST_PEAKS:
+            # Each start is a problem of its own, so that none is given up for trailing another.
+            starts = spread(rng.random((40 + 12 * len(self.values), 1, self.points.shape[1])))
+            ends = ascend(objective, starts, np.full(len(starts), problem), 1e-3)
+            if not self._add(ends.point[:, 0], ends.value[:, 0], ends.curvature[:, 0]):
+                return True
+        # Along a ridge there is no end of maxima, and those found cover it.
+        return bool(np.median(np.linalg.eigvalsh(self.curvatures)[:, 0]) < 10)
