@@ -1,6 +1,7 @@
 """The `mfa` command. Nothing numerical is imported until a command needs it."""
 
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,14 +27,23 @@ Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs
 
 @contextmanager
 def _exit_status() -> Iterator[None]:
-    """2 for bad input, 1 for a failed computation, 130 for an interruption; each with a message and no
-    traceback."""
+    """2 for bad input, 1 for a failed computation, 130 for an interruption: each with a message."""
+    before = signal.signal(signal.SIGINT, _interrupt)
     try:
         yield
     except (InputError, RunError, MemoryError, KeyboardInterrupt) as error:
         from mfa_cli.run.messages import stopped
 
         raise typer.Exit(stopped(error)) from None
+    finally:
+        if signal.getsignal(signal.SIGINT) is _interrupt:
+            signal.signal(signal.SIGINT, before)
+
+
+def _interrupt(*_: object) -> None:
+    """A second Ctrl-C would break off the stopping of the workers, and leave them running."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _version(asked: bool) -> None:

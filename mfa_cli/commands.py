@@ -13,6 +13,7 @@ from mfa_cli.api import Study, drift, load, run
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.output import Section, Table
+from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import counted
 from mfa_cli.models.bind import defaults_of
 from mfa_cli.models.contract import Family, Parameter
@@ -78,7 +79,7 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
         f"{study.title}: roughly {duration(seconds)} of work for one core, "
         f"in {memory / 1e9:.1f} GB per process."
     )
-    for warning in study.observed.warnings if study.observed else ():
+    for warning in study.warnings:
         warn(warning)
 
     def on_section(section: Section) -> None:
@@ -132,11 +133,9 @@ def validate_specs(specs: Sequence[Path]) -> None:
         ]
         notes = ["Times are rough, for one core; memory is per process."]
         if study.observed:
-            people = study.observed.participants
-            trials = counted(sum(float(each.data.n[0]) for each in people), "trial")
-            notes.insert(0, f"{study.observed.file}: {counted(len(people), 'participant')}, {trials}.")
+            notes.insert(0, f"The data are {describe.data(study.observed)}.")
         _show(Table.from_rows("plan", f"{study.path} is valid", rows, notes=tuple(notes), role="view"))
-        for warning in study.observed.warnings if study.observed else ():
+        for warning in study.warnings:
             warn(warning)
         for name, each in study.analyses.items():
             for warning in each.plan.warnings:

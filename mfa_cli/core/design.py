@@ -37,7 +37,9 @@ class Bandit:
 
     means: tuple[tuple[float, ...], ...]
     sd: float | None = None
-    """Normal rewards. Without it an arm pays one of the two ends of the design's `rewards`."""
+    """Normal rewards. Without it, `means` are the chances of the higher of the design's `rewards`."""
+    pays: tuple[float, float] | None = None
+    """Those two rewards, where the spec gives them."""
 
 
 @dataclass(frozen=True)
@@ -99,4 +101,4 @@ class Design:
         shape = (datasets, *means.shape)
         if self.bandit.sd is not None:
             return means + self.bandit.sd * rng.standard_normal(shape)
-        return np.where(rng.uniform(*self.rewards, shape) < means, self.rewards[1], self.rewards[0])
+        return np.where(rng.random(shape) < means, self.rewards[1], self.rewards[0])

@@ -75,10 +75,10 @@ class BanditOptions(Options):
 
     def applied(self, design: Design) -> Design:
         low, high = self.rewards or (0.0, 1.0)
-        means = np.array(self.means) if self.means else low + (high - low) * np.array(self.probabilities)
+        means = np.array(self.means or self.probabilities)
         if self.sd and not self.rewards:
             low, high = float(means.min() - 2 * self.sd), float(means.max() + 2 * self.sd)
-        bandit = Bandit(tuple(map(tuple, means.tolist())), self.sd)
+        bandit = Bandit(tuple(map(tuple, means.tolist())), self.sd, (low, high) if self.rewards else None)
         return replace(
             design, arms=means.shape[1], blocks=self.blocks or len(means), rewards=(low, high), bandit=bandit
         )

@@ -12,6 +12,11 @@ Style = Literal["line", "points", "both", "steps"]
 Numbers = Sequence[float] | Array
 
 
+def within(slack: Any, columns: str) -> dict[str, Any]:
+    """One tolerance for the columns that are named, with spaces between them."""
+    return dict.fromkeys(columns.split(), slack)
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns of text, integers, floats or truth values. None and NaN are empty cells."""

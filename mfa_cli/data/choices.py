@@ -10,7 +10,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Participant
 from mfa_cli.core.data.choices import Choices
-from mfa_cli.core.design import Design
+from mfa_cli.core.design import Bandit, Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.data.layout import Grid, combine, find_cells, find_people, merge
 from mfa_cli.data.options import DataOptions
@@ -51,7 +51,7 @@ def read_choices(
 
     made = choice >= 0
     table.warn_of(~made, "missed trial", "kept {} in place, to be neither scored nor learned from")
-    design = replace(design, arms=arms, rewards=_reward_range(reward[made]))
+    design = replace(design, arms=arms, rewards=_agreed_range(reward[made], design.bandit, table.file))
     grid = Grid(people.of_row, cell[:, 0], len(people.names), len(design.cells))
     starts = (
         (block >= 0) & (np.diff(block, prepend=-1) != 0)
@@ -59,6 +59,17 @@ def read_choices(
     )
     arrays = zip(grid.deal(made.astype(float)), grid.deal(choice, -1), grid.deal(reward), starts)
     return people.participants(table, [Choices(design, *each) for each in arrays])
+
+
+def _agreed_range(rewards: Array, bandit: Bandit | None, file: str) -> tuple[float, float]:
+    """The lowest and highest reward, of the file and the spec's task alike."""
+    ends = (bandit and bandit.pays) or _reward_range(rewards)
+    if bandit and bandit.sd is None and (other := rewards[~np.isin(rewards, ends)]).size:
+        cause = (
+            f"the design's bandit pays {ends[0]:g} or {ends[1]:g}, but {file} has a reward of {other[0]:g}"
+        )
+        raise refuse(cause, "Describe the task with `means` and `sd`, or with its two `rewards`.", "reward")
+    return ends
 
 
 def _choices(table: Table, column: Column, rewards: Column, codes: list[str], arms: int) -> tuple[int, Array]:

@@ -1,7 +1,7 @@
 """Which column of a wide file holds the count of which category, in which cell."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mfa_cli.core.design import Design, Tree, category_names
@@ -98,7 +98,22 @@ def find_blocks(table: Table, options: DataOptions, design: Design) -> list[Bloc
             remedy = "Give each category a column of its own."
             raise refuse(f"column {quoted(table[name].name)} is used twice", remedy, "columns")
         used.add(table.lookup(name))
+    if not options.columns:
+        _refuse_further_ratings(table, design.trees, used)
     return blocks
+
+
+def _refuse_further_ratings(table: Table, trees: tuple[Tree, ...], used: Collection[int | None]) -> None:
+    """A column `old_7` beside the categories `old_1` to `old_6` holds trials that would be lost in
+    silence."""
+
+    def stem(name: str) -> str:
+        return key.rstrip("0123456789") if (key := header_key(name))[-1:].isdigit() else ""
+
+    stems = {stem(name) for name in category_names(trees)} - {""}
+    if extra := [name for at, name in enumerate(table.header) if at not in used and stem(name) in stems]:
+        remedy = "Set `ratings` to the points of the scale, or list the columns to use under `columns`."
+        raise refuse(f"the models have no category for {listed(extra)} of {table.file}", remedy, "file")
 
 
 def _by_name(table: Table, mapping: dict[str, str], trees: tuple[Tree, ...]) -> Block:

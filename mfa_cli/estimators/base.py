@@ -62,6 +62,10 @@ class Analysis(Options):
     suffixes: ClassVar[tuple[str, ...]] = ()
     """Of the further tables and figures that it may write."""
 
+    def stems(self, name: str) -> list[str]:
+        """Of the files that it may write."""
+        return [name, *(f"{name}_{suffix}" for suffix in self.suffixes)]
+
     def attributes(self) -> list[str]:
         """Columns of the data file that it needs for each participant."""
         return []

@@ -15,7 +15,7 @@ from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, sentences
 from mfa_cli.estimators.compare_tables import Comparison
 from mfa_cli.estimators.data_prior import DataPrior
-from mfa_cli.estimators.fit import APPROXIMATE, fit_warnings
+from mfa_cli.estimators.fit_tables import fit_warnings
 from mfa_cli.estimators.observed import Pooling, batches, check_fits, designs_of
 from mfa_cli.estimators.scoring import PriorWeights, Selecting, check_criteria, penalty_seconds, prior_weights
 from mfa_cli.inference.criteria import Criterion, Scoring, measure, penalties, score
@@ -113,16 +113,18 @@ class Compare(Pooling, Selecting):
         scores = {criterion: score(criterion, measured, penalty) for criterion, penalty in shared.items()}
 
         section = Section(setup.name, self.title or "Model comparison")
-        section.warnings = fit_warnings(setup.names, names, measured["status"], measured["log_likelihood"])
+        estimates = [measured[f"x{m}"] for m in range(len(models))]
+        section.warnings += fit_warnings(
+            models, names, measured["status"], measured["log_likelihood"], estimates
+        )
         prior = self._priors(setup, list(distinct), runner, section)[own_design]
         whole = _whole_design(designs)
         nested = {(a, b): verify(setup.model(a), setup.model(b), whole).on_boundary for a, b in self.nested}
         Comparison(setup, names, measured, scores, groups, shared, prior, nested).fill(section)
         section.methods = sentences(
             f"Each of {counted(len(names), 'data set')} was scored on its own design.",
-            describe.FITTING,
+            describe.fitting(models),
             self.criteria_text(models),
-            any(model.noisy for model in models) and APPROXIMATE,
             len(names) > 1 and "Frequencies and protected exceedance come from random-effects selection.",
             isinstance(self.model_prior, DataPrior) and str(self.model_prior),
         )

@@ -207,9 +207,7 @@ def _target(setup: Setup, diagonal: list[Row], criteria: list[str], target: floa
             for key in ("confusion", "high", "low")
         )
         worst = min(by_trials[enough or max(by_trials)], key=lambda row: row["confusion"])
-        answer = (
-            f"{enough:g} trials are enough" if enough else f"none up to {max(by_trials):g} trials is enough"
-        )
+        answer = f"reached at {enough:g}" if enough else f"not reached by {max(by_trials):g}"
         rows.append(
             {
                 "criterion": criterion,

@@ -1,9 +1,12 @@
 """Models, designs and criteria in words, for notes and the methods paragraph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from mfa_cli.core.design import Design
-from mfa_cli.estimators.base import counted, listed
+from mfa_cli.core.data.base import Observed
+from mfa_cli.core.design import Design, category_names
+from mfa_cli.estimators.base import counted, listed, sentences
 from mfa_cli.models.contract import Parameter
 from mfa_cli.models.model import Model
 
@@ -11,10 +14,28 @@ CRITERIA = {
     "mfa": "MFA", "aic": "AIC", "bic": "BIC", "nml": "NML", "fia": "FIA", "evidence": "marginal likelihood",
     "cv": "cross-validation",
 }  # fmt: skip
-FITTING = (
-    "Likelihoods were maximised within the parameter ranges by damped Newton steps from several starts, with "
-    "differential evolution where those did not converge."
+APPROXIMATE = (
+    "Simulated likelihoods are approximate: the maximum was scored again with ten times as many fresh draws, "
+    "and its standard error includes the change that this made, as a bound on the bias."
 )
+
+
+def fitting(models: Sequence[Model]) -> str:
+    return sentences(
+        not all(each.noisy for each in models)
+        and (
+            "Likelihoods were maximised within the parameter ranges by damped Newton steps "
+            "from several starts."
+        ),
+        any(each.noisy for each in models)
+        and f"Simulated ones were maximised by differential evolution. {APPROXIMATE}",
+    )
+
+
+def data(observed: Observed) -> str:
+    people = observed.participants
+    trials = counted(sum(float(each.data.n[0]) for each in people), "trial")
+    return f"{people[0].data.noun} from {trials} of {counted(len(people), 'participant')} in {observed.file}"
 
 
 def ranges(model: Model) -> str:
@@ -67,3 +88,12 @@ def model(declared: Model, kind: str) -> str:
         else ""
     )
     return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared), *fixed])}."
+
+
+def task(declared: Model) -> str:
+    return kind(declared.family.observes.noun if declared.family.observes else "DVs", declared.design)
+
+
+def kind(noun: str, design: Design) -> str:
+    categories = f" of {listed(category_names(design.trees), 14)}" if design.trees else ""
+    return f"{noun}{categories} in {counted(len(design.cells), 'cell')}"

@@ -11,6 +11,8 @@ from mfa_cli.inference.cost import fia_seconds
 from mfa_cli.inference.criteria import fia_of
 from mfa_cli.inference.information import stable_from, touched_in
 
+STABLE = "Above `stable_from` trials, FIA's order of these models no longer changes. "
+
 
 class Fia(ComplexityOptions):
     precision: Precision = 0.01
@@ -33,10 +35,7 @@ class Fia(ComplexityOptions):
         for _, design in cases:
             rivals = [other == design for _, other in cases]
             extras.append({"stable_from": stable_from(k[rivals], values[rivals], design.total) or None})
-        note = (
-            "`stable_from` is the number of trials above which FIA's order of these models no "
-            "longer changes. Ranges:"
-        )
+        note = STABLE * any(extra["stable_from"] for extra in extras) + "Ranges:"
         section = self.section(setup, "FIA complexity", estimates, extras, note)
         section.warnings += dict.fromkeys(
             unstable(design.total, extra["stable_from"])

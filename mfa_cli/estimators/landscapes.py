@@ -4,6 +4,8 @@ This is the parametric bootstrap cross-fitting method of Wagenmakers, Ratcliff, 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -11,8 +13,8 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Participant
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table
-from mfa_cli.core.task import Runner
+from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table, within
+from mfa_cli.core.task import Result, Runner
 from mfa_cli.estimators import citations
 from mfa_cli.estimators.base import Setup
 from mfa_cli.estimators.confusion import Run
@@ -20,143 +22,151 @@ from mfa_cli.estimators.fit import fit_all
 from mfa_cli.inference.fit import FAILED
 
 RESAMPLES = 40
+LEAST_DATASETS = 10
 MOST_PANELS = 15
 NOTE = (
-    "The difference is the deviance of the model less that of the other; "
-    "below the cut it speaks for the model. "
-    "`correct` is how often the cut names the generator, on data sets that did not set it."
+    "The difference is the deviance of the model less that of the other; below the cut it speaks for the "
+    "model. `correct` is how often the cut names the generator, on data sets that did not set it."
+)
+CAPTION = (
+    "The difference in deviance under each generator, with the cut that separates them best. The farthest 4% "
+    "at each end are not drawn, and observed values beyond them stand at the edge."
 )
 
 
 def comparable(setup: Setup, designs: Sequence[Design]) -> list[tuple[Participant, Design]]:
-    """The participants whose trials are within a fifth of a simulated design's in every cell, with that
-    design."""
+    """The participants whose trials are within a fifth of a simulated design's, each with that design."""
     found = []
     for each in setup.observed.participants if setup.observed else ():
-        if type(each.data) is setup.models[0].family.observes and each.data.design.trees == designs[0].trees:
-            own = each.data.trials()[0]
-            for design in (design for design in designs if design.cells == each.data.design.cells):
-                if np.allclose(own, design.blocks * np.array(design.trials), rtol=0.2):
-                    found.append((each, design))
-                    break
+        own = each.data.design
+        if type(each.data) is setup.models[0].family.observes:
+            alike = [design for design in designs if (design.trees, design.cells) == (own.trees, own.cells)]
+            near = [
+                d for d in alike if np.allclose(each.data.trials()[0], d.blocks * np.array(d.trials), 0.2)
+            ]
+            found += [(each, design) for design in near[:1]]
     return found
+
+
+@dataclass(frozen=True)
+class Landscape:
+    first: Run
+    second: Run
+    below: Array
+    """The differences under the first generator."""
+    above: Array
+    observed: dict[str, float]
+
+    @cached_property
+    def cut(self) -> float:
+        return best_cut(self.below, self.above)
+
+    @property
+    def _head(self) -> Row:
+        return {
+            "trials": self.first.trials,
+            "model": self.first.generator.name,
+            "other": self.second.generator.name,
+        }
+
+    def separation(self) -> Row:
+        """The cut's error is from a bootstrap, and its merit from two-fold cross-validation."""
+        rng, sides = np.random.default_rng(0), (self.below, self.above)
+        cuts = [best_cut(*(rng.choice(side, len(side)) for side in sides)) for _ in range(RESAMPLES)]
+        halves = [best_cut(*(side[start::2] for side in sides)) for start in (1, 0)]
+        hits = [
+            self.below < np.resize(halves, len(self.below)),
+            self.above > np.resize(halves, len(self.above)),
+        ]
+        variance = sum((side.sum() + 0.5) * ((~side).sum() + 0.5) / len(side) ** 3 for side in hits)
+        cut = {"cut": self.cut, "cut_se": np.std(cuts, ddof=1) or np.nan}
+        return (
+            self._head
+            | cut
+            | {"correct": np.mean([side.mean() for side in hits]), "correct_se": variance**0.5 / 2}
+        )
+
+    def places(self) -> list[Row]:
+        return [
+            {
+                "participant": name,
+                **self._head,
+                "difference": value,
+                "share_model": (self.below <= value).mean(),
+                "share_other": (self.above <= value).mean(),
+                "favours": self._head["model" if value < self.cut else "other"],
+            }
+            for name, value in self.observed.items()
+        ]
+
+    def panel(self) -> Panel:
+        values = np.concatenate([self.below, self.above, [self.cut]])
+        low, high = np.quantile(values[np.isfinite(values)], [0.04, 0.96])
+        edges = np.linspace(min(low, self.cut - 1), max(high, self.cut + 1), 41)
+        shares = [
+            np.histogram(side[np.isfinite(side)], edges)[0] / len(side) for side in (self.below, self.above)
+        ]
+        labels = self.first.generator.label, self.second.generator.label
+        marks: list[Series | Rule] = [
+            Series(edges, share, label, "steps") for share, label in zip(shares, labels)
+        ]
+        marks.append(Rule("x", self.cut, "best cut"))
+        if self.observed:
+            places = np.clip(list(self.observed.values()), edges[0], edges[-1])
+            marks.append(Series(places, np.full(len(places), 1.08 * np.max(shares)), "observed"))
+        return Panel(" less ".join(labels), "Difference in deviance", "Share of data sets", marks)
 
 
 def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: Runner) -> None:
     placed = comparable(setup, [run.design for run in runs])
-    if placed:
-        fits = [fit_all(model, [each for each, _ in placed], runner) for model in setup.models]
-        observed = _deviances(
-            *(np.transpose([own[key] for own in fits]) for key in ("log_likelihood", "status"))
-        )
-    rows, places, panels = list[Row](), list[Row](), []
+    fits = [fit_all(model, [each for each, _ in placed], runner) for model in setup.models if placed]
+    observed = {key: np.transpose([own[key] for own in fits]) for key in ("log_likelihood", "status")}
+    landscapes = []
     for first, second in (pair for pair in combinations(runs, 2) if pair[0].trials == pair[1].trials):
         pair = [setup.names.index(run.generator.name) for run in (first, second)]
-        below, above = (
-            _differences(_deviances(run.result["log_likelihood"], run.result["status"]), pair)
-            for run in (first, second)
-        )
-        below, above = below[~np.isnan(below)], above[~np.isnan(above)]
-        if min(len(below), len(above)) < 10:
-            continue
-        head: Row = {"trials": first.trials, "model": first.generator.name, "other": second.generator.name}
-        rows.append(head | _separation(below, above))
-        own: list[Row] = [
-            {"participant": each.name} | head | _place(value, below, above, rows[-1]["cut"], head)
-            for (each, design), value in zip(placed, _differences(observed, pair) if placed else ())
+        below, above = (d[~np.isnan(d)] for d in (_differences(run.result, pair) for run in (first, second)))
+        values = zip(placed, _differences(observed, pair) if placed else ())
+        own = {
+            each.name: value
+            for (each, design), value in values
             if design == first.design and not np.isnan(value)
-        ]
-        places += own
-        if own or (first.trials == runs[-1].trials and not placed):
-            panels.append(
-                _panel(first, second, below, above, rows[-1]["cut"], [row["difference"] for row in own])
-            )
-    if not rows:
+        }
+        if min(len(below), len(above)) >= LEAST_DATASETS:
+            landscapes.append(Landscape(first, second, below, above, own))
+    if not landscapes:
         return
-    cuts, shares = ([row[key] for row in rows] for key in ("cut_se", "correct_se"))
-    tolerance = dict.fromkeys(("cut", "cut_se"), 0.01 + 3 * np.array(cuts)) | dict.fromkeys(
-        ("correct", "correct_se"), 0.005 + np.array(shares)
-    )
-    role = "main" if len(rows) <= 10 else "data"
-    section.tables.append(
-        Table.from_rows(
-            f"{setup.name}_landscape",
-            "The cut that separates two models best",
-            rows,
-            notes=(NOTE,),
-            role=role,
-            tolerance=tolerance,
-        )
-    )
-    if places:
-        slack = dict.fromkeys(("difference", "share_model", "share_other"), 0.01) | {"favours": np.inf}
+    name, rows = f"{setup.name}_landscape", [each.separation() for each in landscapes]
+    cut_se, correct_se = (np.nan_to_num([row[key] for row in rows]) for key in ("cut_se", "correct_se"))
+    tolerance = within(0.01 + 3 * cut_se, "cut cut_se") | within(0.005 + correct_se, "correct correct_se")
+    title, role = "The cut that separates two models best", "main" if len(rows) <= 10 else "data"
+    section.tables.append(Table.from_rows(name, title, rows, notes=(NOTE,), role=role, tolerance=tolerance))
+    if places := [row for each in landscapes for row in each.places()]:
+        tolerance = within(0.01, "difference share_model share_other") | {"favours": np.inf}
+        title = "Observed differences"
         section.tables.append(
-            Table.from_rows(
-                f"{setup.name}_observed", "Observed differences", places, role="data", tolerance=slack
-            )
+            Table.from_rows(f"{setup.name}_observed", title, places, role="data", tolerance=tolerance)
         )
-    caption = (
-        "The difference in deviance under each generator, with the best cut. "
-        "The outer bars hold all beyond them."
-    )
-    section.figures.append(Figure(f"{setup.name}_landscape", caption, panels[:MOST_PANELS]))
+    drawn = [
+        each for each in landscapes if (each.observed if places else each.first.trials == runs[-1].trials)
+    ]
+    section.figures.append(Figure(name, CAPTION, [each.panel() for each in drawn[:MOST_PANELS]]))
     section.citations.append(citations.CROSS_FITTING)
 
 
-def _deviances(log_likelihood: Array, status: Array) -> Array:
-    return np.where((status == FAILED) & (log_likelihood > -np.inf), np.nan, -2 * log_likelihood)
-
-
-def _differences(deviances: Array, pair: list[int]) -> Array:
+def _differences(fits: Result, pair: list[int]) -> Array:
     """Rounded, so that the optimiser's last digits do not tell fits apart that are the same."""
+    value = fits["log_likelihood"][:, pair]
+    value = np.where((fits["status"][:, pair] == FAILED) & (value > -np.inf), np.nan, value)
     with np.errstate(invalid="ignore"):
-        return (deviances[:, pair[0]] - deviances[:, pair[1]]).clip(-1e9, 1e9).round(2)
+        return (2 * (value[:, 1] - value[:, 0])).round(2)
 
 
 def best_cut(below: Array, above: Array) -> float:
     """The value that leaves the greatest mean share of `below` under it and of `above` over it."""
-    values = np.unique(np.concatenate([below, above]))
-    cuts = np.append((values[1:] + values[:-1]) / 2, values[-1] + 0.005)
-    merit = np.searchsorted(np.sort(below), cuts) * len(above) - np.searchsorted(np.sort(above), cuts) * len(
-        below
-    )
+    values = np.unique(np.concatenate([below, above, [0.0]]))
+    values = values[np.isfinite(values)]
+    cuts = np.concatenate([[values[0] - 0.005], (values[1:] + values[:-1]) / 2, [values[-1] + 0.005]])
+    under = [np.searchsorted(np.sort(side), cuts) for side in (below, above)]
+    merit = under[0] * len(above) - under[1] * len(below)
     best = cuts[merit == merit.max()]
     return float(best[len(best) // 2])
-
-
-def _separation(below: Array, above: Array) -> Row:
-    rng = np.random.default_rng(0)
-    cuts = [best_cut(rng.choice(below, len(below)), rng.choice(above, len(above))) for _ in range(RESAMPLES)]
-    halves = [best_cut(below[1 - half :: 2], above[1 - half :: 2]) for half in (0, 1)]
-    hits = [below < np.resize(halves, len(below)), above > np.resize(halves, len(above))]
-    variance = sum((side.sum() + 0.5) * ((~side).sum() + 0.5) / len(side) ** 3 for side in hits)
-    row = {"cut": best_cut(below, above), "cut_se": np.std(cuts, ddof=1) or np.nan}
-    return row | {"correct": np.mean([side.mean() for side in hits]), "correct_se": variance**0.5 / 2}
-
-
-def _place(value: float, below: Array, above: Array, cut: float, head: Row) -> Row:
-    shares = {"share_model": (below <= value).mean(), "share_other": (above <= value).mean()}
-    return {"difference": value} | shares | {"favours": head["model"] if value < cut else head["other"]}
-
-
-def _panel(first: Run, second: Run, below: Array, above: Array, cut: float, observed: list[float]) -> Panel:
-    low, high = np.quantile(np.concatenate([below, above]), [0.04, 0.96])
-    edges = np.linspace(min(low, cut - 1), max(high, cut + 1), 41)
-    marks: list[Series | Rule] = [
-        Series(
-            edges,
-            np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values),
-            run.generator.label,
-            "steps",
-        )
-        for run, values in ((first, below), (second, above))
-    ]
-    marks.append(Rule("x", cut, "best cut"))
-    if observed:
-        marks.append(Series(np.clip(observed, edges[0], edges[-1]), np.zeros(len(observed)), "observed"))
-    return Panel(
-        f"{first.generator.label} less {second.generator.label}",
-        "Difference in deviance",
-        "Share of data sets",
-        marks,
-    )

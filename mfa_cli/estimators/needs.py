@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
+from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Setup, listed
 from mfa_cli.inference.information import unidentified
 from mfa_cli.models.model import Model
 
 MAX_TERMS = 20_000_000
+SAME_TASK = (
+    "List only models of one task and design under `models`, and name their trees and categories alike."
+)
 
 
 def likelihood(models: Sequence[Model]) -> None:
@@ -52,8 +56,11 @@ def same_task(models: Sequence[Model]) -> None:
 
     for model in models[1:]:
         if task(model) != task(models[0]):
-            cause = f"models '{models[0].name}' and '{model.name}' describe different data or designs"
-            raise refuse(cause, "List models of one task under `models`.")
+            cause = (
+                f"'{model.name}' describes {describe.task(model)}, "
+                f"and '{models[0].name}' {describe.task(models[0])}"
+            )
+            raise refuse(cause, SAME_TASK)
 
 
 def information(models: Sequence[Model], designs: Sequence[Design]) -> None:

@@ -15,6 +15,7 @@ from mfa_cli.inference.nml import QUADRATURE_DIMENSIONS, choose_method, expected
 from mfa_cli.models.model import Model
 
 MAX_OUTCOMES = 10**8
+EVOLUTION = "Each data set was fitted by differential evolution (50 particles, 300 iterations)."
 METHODS = {
     "exact": ("sum", "listing every possible data set"),
     "sampled": ("sum", "importance sampling of simulated data sets"),
@@ -95,15 +96,9 @@ class Nml(ComplexityOptions):
         section = self.section(
             setup, "NML complexity", [each.estimate for each in found], extras, f"Complexity is {meaning}:"
         )
-        section.methods = (
-            f"The NML complexity, {meaning}, was found by "
-            f"{listed([METHODS[m][1] for m in dict.fromkeys(e.method for e in found)])}, "
-            f"with {listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))}. "
-            + (
-                "Each data set was fitted by differential evolution (50 particles, 300 iterations)."
-                if evolution
-                else describe.FITTING
-            )
-        )
+        methods = listed([METHODS[method][1] for method in dict.fromkeys(each.method for each in found)])
+        sizes = listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))
+        fitting = EVOLUTION if evolution else describe.fitting(setup.models)
+        section.methods = f"The NML complexity, {meaning}, was found by {methods}, with {sizes}. {fitting}"
         section.citations = citations.of(["nml"])
         return section

@@ -12,7 +12,7 @@ from mfa_cli.core.data.base import Data, Participant
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Fault, InputError, refuse
 from mfa_cli.core.options import Name
-from mfa_cli.estimators import needs
+from mfa_cli.estimators import describe, needs
 from mfa_cli.estimators.base import Analysis, Setup
 from mfa_cli.inference.cost import batch_size
 from mfa_cli.models.model import Model
@@ -56,10 +56,11 @@ def check_fits(setup: Setup, models: Sequence[Model]) -> None:
     for model in models:
         own, found = model.design, first.design
         if model.family.observes is not type(first) or (own.cells, own.trees) != (found.cells, found.trees):
-            cause = f"model '{model.name}' does not describe these data, which are {first.noun}"
-            raise refuse(
-                cause, "Leave it out of this analysis's `models`, or give it the data's trees and design."
+            cause = (
+                f"model '{model.name}' describes {describe.task(model)}, "
+                f"but the data are {describe.kind(first.noun, found)}"
             )
+            raise refuse(cause, needs.SAME_TASK)
     faults: dict[int, Fault] = {}
     for model in (model for model in models if not model.noisy):
         points = model.probes(256)

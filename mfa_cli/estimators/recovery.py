@@ -14,10 +14,9 @@ from mfa_cli.core.options import Names
 from mfa_cli.core.output import Section
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.estimators import citations, describe, needs
-from mfa_cli.estimators.base import Datasets, Plan, Precision, Setup, counted, listed
+from mfa_cli.estimators.base import Datasets, Plan, Precision, Setup, counted, listed, sentences
 from mfa_cli.estimators.complexity import Sweep
 from mfa_cli.estimators.confusion import Run, add_confusion
-from mfa_cli.estimators.fit import APPROXIMATE
 from mfa_cli.estimators.generating import Generating, generate
 from mfa_cli.estimators.landscapes import add_landscapes, comparable
 from mfa_cli.estimators.observed import check_fits
@@ -151,17 +150,15 @@ class Recovery(Generating, Selecting):
         add_confusion(section, setup, runs, prior, self.target)
         add_recovered(section, setup, runs)
         add_landscapes(section, setup, runs, runner)
-        section.methods = " ".join(
-            [
-                f"{listed([model.label for model in generators])} each generated "
-                f"{counted(self._datasets, 'data set')} of "
-                f"{listed([describe.trials(design) for design in designs.values()])}.",
-                self.source_text(generators),
-                f"Every model was fitted to every data set. {describe.FITTING}",
-                self.criteria_text(models),
-                *[APPROXIMATE] * any(model.noisy for model in models),
-                "Models that tie share a win. Intervals are 95% Wilson intervals.",
-            ]
+        sizes = listed([describe.trials(design) for design in designs.values()])
+        section.methods = sentences(
+            f"{listed([model.label for model in generators])} each generated",
+            f"{counted(self._datasets, 'data set')} of {sizes}.",
+            self.source_text(generators),
+            "Every model was fitted to every data set.",
+            describe.fitting(models),
+            self.criteria_text(models),
+            "Models that tie share a win. Intervals are 95% Wilson intervals.",
         )
         section.citations = [citations.RECOVERY, *citations.of(self.criteria), *section.citations]
         return section

@@ -6,9 +6,9 @@ import numpy as np
 
 from mfa_cli.core.errors import InputError
 from mfa_cli.inference.flexibility import Grid
-from mfa_cli.models.bind import check_range
 from mfa_cli.models.contract import Parameter
 from mfa_cli.models.model import Model
+from mfa_cli.models.trial_run import try_out
 
 MOST_POINTS = 3e7
 MOST_COMPUTED_POINTS = 1e5
@@ -37,7 +37,7 @@ def range_pair(model: Model, name: str) -> tuple[Model, Model] | None:
             space = model.space.with_settings(
                 {**model.space.settings, name: setting.model_copy(update=update)}
             )
-            check_range(variant := replace(model, space=space))
+            try_out(variant := replace(model, space=space))
         except InputError:
             continue
         if not np.array_equal([space.low, space.high], [model.space.low, model.space.high]):

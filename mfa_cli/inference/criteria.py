@@ -132,7 +132,7 @@ class Scores:
 
     @property
     def se(self) -> Array:
-        return np.hypot(self.own_se, self.shared_se)
+        return np.where(np.isinf(self.value), 0, np.hypot(self.own_se, self.shared_se))
 
     @property
     def usable(self) -> Array:

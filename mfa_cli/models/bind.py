@@ -5,10 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mfa_cli.core.design import Design
-from mfa_cli.core.errors import Faults, RunError, nearest, refuse
+from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.models.contract import Family, Parameter
 from mfa_cli.models.distributions import PriorOptions
 from mfa_cli.models.model import Model
@@ -16,6 +14,7 @@ from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
 from mfa_cli.models.settings import ParameterOptions
 from mfa_cli.models.space import Space
+from mfa_cli.models.trial_run import try_out
 
 
 def inherit(lineage: Sequence[ModelOptions]) -> ModelOptions:
@@ -62,11 +61,7 @@ def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Des
         defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where
     )
     model = Model(name, options.label or name, recipe, space)
-    if not len(model.probes(1)):
-        raise refuse(
-            "almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints"
-        )
-    check_range(model)
+    try_out(model)
     model.prior  # noqa: B018  (building it checks it)
     return model
 
@@ -115,21 +110,19 @@ def _settings(
     return settings
 
 
-def check_range(model: Model) -> None:
-    """Raises InputError unless the model has a meaning all over its ranges, their corners included."""
-    space, points = model.space, model.probes(256)
-    x = space.region.from_cube(np.vstack([points, points.round().clip(1e-7, 1 - 1e-7)]))
-    cells = model.cells(x[np.broadcast_to(space.meets(space.walls, list(x.T)), len(x))])
-    for cell in cells:
-        for name, value in cell.items():
-            (low, high), values = space.defaults[name].limits, np.atleast_1d(value)
-            outside = values[~((values >= low - 1e-9) & (values <= high + 1e-9))]
-            if len(outside) and outside[0] != space.defaults[name].value:
-                remedy = f"Keep it within [{low:g}, {high:g}] by a narrower range or a constraint."
-                raise refuse(f"the tie takes {name} to {outside[0]:.4g}", remedy, "parameters", name)
-    try:
-        with model.guard():
-            model.family.check(cells, model.design)
-    except RunError as error:
-        cause = str(error).removeprefix(f"model '{model.name}': ")
-        raise refuse(cause, "Mend the model, narrow its ranges or add `constraints`.") from None
+def truncated_priors(model: Model) -> list[str]:
+    """A warning for each prior of which a default range, that the user may never have seen, cuts off much."""
+    warnings = {}
+    for free, part, kept in zip(model.space.free, model.prior.parts, model.prior.masses):
+        default = model.space.defaults.get(free.base, Parameter())
+        if (
+            kept < 0.9
+            and default.range not in (None, (0, 1))
+            and tuple(free.setting.range or ()) == default.range
+        ):
+            warnings[free.base] = (
+                f"model '{model.name}': the default range of {free.base}, {list(default.range or ())}, "
+                "cuts off "
+                f"{1 - kept:.0%} of its prior {part}. Give it a `range` to say what you mean."
+            )
+    return list(warnings.values())

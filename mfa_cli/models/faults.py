@@ -31,6 +31,8 @@ def locate(error: BaseException, files: Sequence[str]) -> str:
     """An exception, at the last line of the user's files that it passed."""
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
     cause = f"{type(error).__name__}: {error}"
+    if "truth value of an array" in cause:
+        cause += " The values are arrays: use np.where in place of `if`."
     if not own:
-        return f"{files[-1]}: {cause}\n  Check what its methods take and return against docs/cookbook.md."
+        return f"{files[-1]}: {cause}"
     return f"{own[-1].filename}:{own[-1].lineno}: in {own[-1].name}: {cause}\n    {own[-1].line}"

@@ -57,6 +57,11 @@ class Prior:
             return -sum(lgamma(len(chain) + 1) for chain in self._sorted)
         return None
 
+    @property
+    def masses(self) -> Array:
+        """The share of each parameter's distribution that lies within its range."""
+        return np.diff(self._ends)[:, 0]
+
     @cached_property
     def by_quantile(self) -> list[int]:
         """Parameters whose prior has a pole. Much of its mass can lie nearer to that than a float can tell,
@@ -68,7 +73,7 @@ class Prior:
     def from_cube(self, points: Array) -> Array:
         x = self.region.from_cube(points)
         for j in self.by_quantile:
-            quantile = self._ends[j, 0] + points[..., j] * np.diff(self._ends[j])
+            quantile = self._ends[j, 0] + points[..., j] * self.masses[j]
             x[..., j] = np.clip(self.parts[j].quantile(quantile), self.box[0][j], self.box[1][j])
         return x
 
@@ -76,12 +81,12 @@ class Prior:
         points = self.region.to_cube(x)
         for j in self.by_quantile:
             below = self.parts[j].cdf(np.clip(x[..., j], self.box[0][j], self.box[1][j]))
-            points[..., j] = (below - self._ends[j, 0]) / np.diff(self._ends[j])
+            points[..., j] = (below - self._ends[j, 0]) / self.masses[j]
         return points
 
     def log_density(self, points: Array) -> Array:
         """On the cube, (n, k) to (n,); not yet renormalised over the conditions."""
-        x, total = self.from_cube(points), self.region.log_volumes(points) - np.log(np.diff(self._ends)).T
+        x, total = self.from_cube(points), self.region.log_volumes(points) - np.log(self.masses)
         for j, part in enumerate(self.parts):
             total[:, j] = 0 if j in self.by_quantile else total[:, j] + part.log_density(x[:, j])
         walls = [condition for condition in self.space.prior_conditions if condition.row is None]

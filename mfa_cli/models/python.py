@@ -3,15 +3,16 @@
 import ast
 import linecache
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import Fault, InputError, nearest, refuse
-from mfa_cli.models.contract import Family
+from mfa_cli.models.contract import Family, Parameter
 from mfa_cli.models.faults import locate
 from mfa_cli.models.recipe import ModelOptions, Recipe, read_text
 
@@ -65,6 +66,21 @@ def _gather(path: Path, found: dict[Path, Source | None]) -> None:
     found[path] = Source(path.stem, text, str(path))
 
 
+def _check_declarations(family: Family) -> None:
+    def is_default(value: Any) -> bool:
+        pair = isinstance(value, tuple | list) and len(value) == 2 and value[0] < value[1]
+        return pair or isinstance(value, Parameter | int | float | str)
+
+    if not isinstance(family.parameters, Mapping) or not all(map(is_default, family.parameters.values())):
+        raise TypeError('`parameters` must map names to ranges (low, high), values or ties, as {"a": (0, 1)}')
+    if not isinstance(family.trees, Mapping) or not all(
+        isinstance(c, list | tuple) for c in family.trees.values()
+    ):
+        raise TypeError('`trees` must map names to lists of categories, as {"old": ["hit", "miss"]}')
+    if isinstance(family.constraints, str):
+        raise TypeError('`constraints` must be a list, as ["a < b"]')
+
+
 class PythonOptions(ModelOptions):
     file: str | None = None
     name: str | None = None
@@ -87,7 +103,7 @@ class PythonOptions(ModelOptions):
             ]
             name = self.name or (classes[0] if len(classes) == 1 else "")
             if name in classes:
-                make(sources, name)
+                _check_declarations(make(sources, name))
         except (Exception, SystemExit) as error:
             raise refuse(locate(error, files), "", "file") from None
         if name not in classes:

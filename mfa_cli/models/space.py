@@ -178,9 +178,7 @@ class Space:
             if not ends and name not in self.defaults:
                 raise refuse(f"the model has no parameter '{name}'", nearest(name, self.defaults))
             if not ends:
-                raise refuse(
-                    f"'{slot}' has no default", f"Give it a value or a range. {default.about}".strip()
-                )
+                raise refuse(f"'{slot}' has no default", self._how_to_give(name, default))
             low, high = default.limits
             if setting.value != default.value or setting.value is None:
                 for end in [*ends, *(setting.values or [] if setting.value is None else [])]:
@@ -193,6 +191,18 @@ class Space:
             else:
                 cells = tuple(c for c, each in enumerate(self._slots[name]) if each == slot)
                 self.free.append(Free(slot, name, cells, setting, default.log_scale))
+
+    def _how_to_give(self, name: str, default: Parameter) -> str:
+        if not default.about:
+            return "Give it a value or a range."
+        if not self.design.factors:
+            return f"It is {default.about}. If conditions differ in it, list their factor under `factors`."
+        factor = self.design.factors[0]
+        levels = ", ".join(f"{level}: ..." for level in self.design.levels(factor)[:4])
+        return (
+            f"It is {default.about}. Write, under `parameters`, {name}: "
+            f"{{by: {factor}, levels: {{{levels}}}}}."
+        )
 
     def _key(self, name: str, cell: int, trail: tuple[str, ...]) -> str:
         """Where a name's value stands in `scope`. A plain name means this cell's value."""

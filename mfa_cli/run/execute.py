@@ -8,7 +8,7 @@ from rich.progress import Progress
 
 from mfa_cli.core.errors import nearest, refuse
 from mfa_cli.core.output import Section, Table
-from mfa_cli.run.files import result_files
+from mfa_cli.run.files import REPORT, report_files, run_record, table_files
 from mfa_cli.run.folder import check_folder, publish
 from mfa_cli.run.runner import TaskRunner
 from mfa_cli.run.saved import SavedWork
@@ -80,5 +80,16 @@ def run(
             sections[name] = table.assemble(name, options, sections)
             on_section(sections[name])
     if folder:
-        publish(folder, study, *result_files(study, list(sections.values()), report), partial=bool(only))
+        _write(folder, study, list(sections.values()), report, partial=bool(only))
     return Results(list(sections.values()), runner.computed, runner.reused)
+
+
+def _write(folder: Path, study: Study, sections: list[Section], report: bool, partial: bool) -> None:
+    files = table_files(study, sections) | (report_files(study, sections) if report else {})
+    ran = [each.name for each in sections if each.name in study.analyses]
+    stems = {stem for name in ran for stem in study.analyses[name].options.stems(name)}
+
+    def outdates(file: str) -> bool:
+        return not partial or file == REPORT or Path(file).stem in stems
+
+    publish(folder, study, files, run_record(study, sections), outdates)

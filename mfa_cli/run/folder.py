@@ -3,7 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -29,82 +30,85 @@ def earlier_record(folder: Path) -> dict[str, Any]:
         return {}
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[Path]:
+    """Yields the folder for work in progress."""
+    work = work_folder(folder)
+    try:
+        with FileLock(work / "lock"):
+            yield work
+    except OSError as error:
+        raise cannot_write(folder, error) from None
+
+
 def check_folder(folder: Path, analyses: Iterable[str]) -> None:
     """What can be known before the work. Raises InputError."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise refuse(f"{folder} cannot be a folder, since a file is in its way", "Choose another --out.")
-    _check_foreign(
-        folder, dict.fromkeys([RECORD, *(f"{name}.csv" for name in analyses)]), earlier_record(folder), []
-    )
+    with _locked(folder):
+        _refuse_foreign(folder, dict.fromkeys([RECORD, *(f"{name}.csv" for name in analyses)]), [])
 
 
-def _check_foreign(
-    folder: Path, files: Mapping[str, bytes | None], earlier: Mapping[str, Any], inputs: list[Path]
-) -> None:
+def _refuse_foreign(folder: Path, files: Mapping[str, bytes | None], inputs: list[Path]) -> None:
+    earlier = earlier_record(folder)
     ours = {*earlier["files"], RECORD} if earlier else set()
     for name, content in files.items():
         path = folder / name
-        if (
-            path.exists()
-            and (name not in ours or path.resolve() in inputs)
-            and (path.is_dir() or path.read_bytes() != content)
-        ):
-            # A record that appeared since it was read is that of another run, which has just finished.
-            if (now := earlier_record(folder)) != earlier:
-                return _check_foreign(folder, files, now, inputs)
-            whose = (
-                "is an input of the spec" if path.resolve() in inputs else "was not written by an earlier run"
-            )
+        read = path.resolve() in inputs
+        if path.exists() and (read or name not in ours) and (path.is_dir() or path.read_bytes() != content):
+            whose = "is an input of the spec" if read else "was not written by an earlier run"
             raise refuse(
                 f"{path} {whose}, and this run would replace it", "Move it, or choose another --out."
             )
-    return None
 
 
 def publish(
-    folder: Path, study: Study, files: Mapping[str, bytes], record: Mapping[str, Any], partial: bool
+    folder: Path,
+    study: Study,
+    files: Mapping[str, bytes],
+    record: Mapping[str, Any],
+    outdates: Callable[[str], bool],
 ) -> None:
-    """Write everything aside first, so that a full disk leaves the earlier results whole; then move it in."""
-    work, inputs = work_folder(folder), [path.resolve() for path in study.inputs]
+    """`outdates` says which earlier files of this spec the run makes obsolete, though it does not write
+    them."""
+    inputs = [path.resolve() for path in study.inputs]
+    with _locked(folder) as work:
+        _refuse_foreign(folder, {RECORD: None, **files}, inputs)
+        earlier, kept, stale = earlier_record(folder), {}, []
+        for name, sha in earlier.get("files", {}).items():
+            if name in files or not (path := folder / name).is_file():
+                continue
+            unused = path.resolve() not in inputs and _sha(path.read_bytes()) == sha
+            if unused and earlier.get("name") == study.name and outdates(name):
+                stale.append(path)
+            else:
+                kept[name] = sha
+        listed = dict(sorted((kept | {name: _sha(content) for name, content in files.items()}).items()))
+        whole = {
+            "format": FORMAT,
+            "name": study.name,
+            **record,
+            "from_earlier_runs": sorted(kept),
+            "files": listed,
+        }
+        text = json.dumps(_plain(whole), indent=1, ensure_ascii=False) + "\n"
+        # The record goes first, so that a run killed half-way leaves no file unlisted.
+        _move_in(folder, work / "staging", {RECORD: text.encode(), **files}, stale)
+
+
+def _move_in(folder: Path, staging: Path, files: Mapping[str, bytes], stale: list[Path]) -> None:
+    """Everything is written aside first, so that a full disk leaves the earlier results whole."""
+    shutil.rmtree(staging, ignore_errors=True)
     try:
-        with FileLock(work / "lock"):
-            earlier, staging = earlier_record(folder), work / "staging"
-            _check_foreign(folder, {RECORD: None, **files}, earlier, inputs)
-            others = {
-                name: sha
-                for name, sha in earlier.get("files", {}).items()
-                if name not in files and (folder / name).is_file()
-            }
-            # Files of an earlier form of this spec go, unless the user has changed them or reads them.
-            stale = [
-                name
-                for name, sha in others.items()
-                if not partial
-                and earlier.get("name") == study.name
-                and (folder / name).resolve() not in inputs
-                and _sha((folder / name).read_bytes()) == sha
-            ]
-            listed = {name: sha for name, sha in others.items() if name not in stale} | {
-                name: _sha(content) for name, content in files.items()
-            }
-            whole = {"format": FORMAT, "name": study.name, **record, "files": dict(sorted(listed.items()))}
-            files = {
-                RECORD: (json.dumps(_plain(whole), indent=1, ensure_ascii=False) + "\n").encode(),
-                **files,
-            }
-            shutil.rmtree(staging, ignore_errors=True)
-            try:
-                staging.mkdir()
-                for name, content in files.items():
-                    (staging / name).write_bytes(content)
-                for name in stale:
-                    (folder / name).unlink()
-                for name in files:  # the record first: a run that is killed here leaves no file unlisted
-                    (staging / name).replace(folder / name)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
+        staging.mkdir()
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+        for path in stale:
+            path.unlink()
+        for name in files:
+            (staging / name).replace(folder / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _sha(content: bytes) -> str:

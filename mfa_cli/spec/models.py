@@ -1,18 +1,14 @@
-"""The `models:` block: inheritance, and the design that each model is bound to."""
+"""The `models:` block: types, inheritance, and which models describe one task."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mfa_cli.core.data.base import Observed
 from mfa_cli.core.design import Design, Tree
-from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.models.bind import inherit, make_recipe
-from mfa_cli.models.kinds.counts import alignment, layout
+from mfa_cli.models.kinds.alignment import alignment, layout
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
 from mfa_cli.spec.validation import validated
@@ -30,8 +26,11 @@ class Declared:
     """The names that each tree goes by."""
 
 
-def declare(raw: Mapping[str, Any], folder: Path, seed: int, faults: Faults) -> dict[str, Declared]:
-    """The models that have no fault so far."""
+def declare(
+    raw: Mapping[str, Any], folder: Path, seed: int, by_position: bool, faults: Faults
+) -> dict[str, Declared]:
+    """The models that have no fault so far. `by_position` says that the data give categories in a set
+    order."""
     chains, options = {}, {}
     for name in raw:
         with faults.under("models", name):
@@ -41,7 +40,13 @@ def declare(raw: Mapping[str, Any], folder: Path, seed: int, faults: Faults) -> 
         if isinstance(kind, str) and kind in TYPES:
             options[name] = validated(TYPES[kind][1], raw[name], faults, "models", name)
         elif "type" in raw[name]:
-            faults.add(f"unknown model type '{kind}'", nearest(str(kind), TYPES), "models", name, "type")
+            faults.add(
+                f"unknown model type '{kind}'",
+                f"{nearest(str(kind), TYPES)} `mfa models` describes them.",
+                "models",
+                name,
+                "type",
+            )
     declared: dict[str, Declared] = {}
     for name in sorted(chains, key=lambda name: len(chains[name])):
         lineage = [own for each in chains[name] if (own := options.get(each))]
@@ -51,7 +56,7 @@ def declare(raw: Mapping[str, Any], folder: Path, seed: int, faults: Faults) -> 
                 declared[name] = Declared(lineage, merged, recipe, layout(recipe.build()), [])
     aligned: dict[str, Declared] = {}
     for name in (name for name in raw if name in declared):
-        aligned[name] = _aligned(declared[name], list(aligned.values()))
+        aligned[name] = _aligned(declared[name], list(aligned.values()), by_position)
     return aligned
 
 
@@ -77,33 +82,12 @@ def _chain(name: str, raw: Mapping[str, Any]) -> list[str]:
     return chain
 
 
-def _aligned(model: Declared, earlier: list[Declared]) -> Declared:
+def _aligned(model: Declared, earlier: list[Declared], by_position: bool) -> Declared:
     own = model.trees
     rivals = [each.trees for each in earlier if each.options.design == model.options.design]
-    trees = next(trees for trees in [*rivals, own] if alignment(own, trees) is not None)
+    trees = next(trees for trees in [*rivals, own] if alignment(own, trees, by_position) is not None)
     owners, order = [tree.name for tree in own for _ in tree.categories], alignment(own, trees) or ()
     firsts = [part.start for part in Design(trees=trees).tree_slices]
     return replace(
         model, trees=trees, aliases=[[tree.name, owners[order[at]]] for tree, at in zip(trees, firsts)]
-    )
-
-
-def typical_design(observed: Observed) -> Design:
-    """The data's design, with the median number of trials among the participants who have any in a cell."""
-    designs = [each.data.design_of(0) for each in observed.participants]
-    trials = np.ma.median(np.ma.masked_equal([design.trials for design in designs], 0), axis=0).filled(0)
-    blocks = int(np.median([design.blocks for design in designs]))
-    return replace(observed.participants[0].data.design, blocks=blocks).with_trials(trials)
-
-
-def design_for(model: Declared, others: list[Declared], block: DesignOptions, shared: Design) -> Design:
-    """`shared` is the spec's design, as the data have filled it in. Faults have keys relative to `block`."""
-    design = model.options.design.outline() if model.options.design else shared
-    if design.trees != model.trees:
-        design = replace(design, trees=model.trees, trials=())
-    # A tree may be named as any model of the same task names it.
-    kin = [each.aliases for each in others if each.trees == model.trees]
-    names = [[name for aliases in kin for name in aliases[at]] for at in range(len(model.trees))]
-    return block.counted(
-        design, names, [name for each in others for aliases in each.aliases for name in aliases]
     )

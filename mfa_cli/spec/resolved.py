@@ -13,8 +13,6 @@ from mfa_cli.spec.models import Declared
 
 
 def resolved_spec(
-    title: str,
-    seed: int,
     data: DataOptions | None,
     design: DesignOptions,
     declared: Mapping[str, Declared],
@@ -29,7 +27,7 @@ def resolved_spec(
         "analyses": {name: _dump(options) for name, options in analyses.items()},
         "tables": {name: _dump(options) for name, options in tables.items()},
     }
-    return {"title": title, "seed": seed} | {key: block for key, block in blocks.items() if block}
+    return {key: block for key, block in blocks.items() if block}
 
 
 def _dump(options: Options) -> dict[str, Any]:

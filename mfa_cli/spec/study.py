@@ -1,6 +1,6 @@
 """A spec that has passed every check, with its data read and its models bound."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,16 @@ class Study:
     observed: Observed | None
     analyses: Mapping[str, Planned]
     tables: Mapping[str, TableOptions]
-    inputs: tuple[Path, ...]
-    """Every file that the spec reads, and itself."""
     resolved: Mapping[str, Any]
     """The spec with `extends` and all defaults spelled out. It is a valid spec."""
     digests: Mapping[str, str]
     """The SHA-256 of each data and model file."""
+    warnings: Sequence[str]
+    """About the data and the models. Each analysis's plan has its own."""
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.path, *(self.path.parent / file for file in self.digests)]
 
     @property
     def name(self) -> str:

@@ -19,6 +19,8 @@ _WANTED = {
     "dict_type": "a mapping of keys to values",
     "model_type": "a mapping of keys to values",
 }
+SEPARATE = ("title", "label", "seed", "trials", "precision", "datasets")
+"""Keys on which little else depends, so that the rest can be checked without them."""
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
 
 
@@ -28,34 +30,40 @@ def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> M
     try:
         return kind.model_validate(raw)
     except ValidationError as error:
-        found: dict[tuple[Key, Any], Fault] = {}
-        for each in error.errors():
-            place = _place(raw, each["loc"])
-            found.setdefault(
-                (place, each["loc"][-1] if each["type"] == "missing" else ""), _explained(kind, each, place)
-            )
-    # A union fails once per branch. The branch that got furthest into the value is the one that was meant.
-    kept = [
-        f
-        for f in found.values()
-        if not any(
-            f.key and f.key == other.key[: len(f.key)] != other.key and f.cause.startswith("expected")
-            for other in found.values()
-        )
-    ]
-    faults.found += [Fault(fault.cause, fault.remedy, (*key, *fault.key)) for fault in kept]
+        found = _faults(kind, raw, error)
+    faults.found += [Fault(fault.cause, fault.remedy, (*key, *fault.key)) for fault in found]
     if not isinstance(raw, dict):
         return None
+    bad = {fault.key[:2] for fault in found}
     rest = {name: value for name, value in raw.items() if name in _names(kind)}
-    if isinstance(rest.get("parameters"), dict):
-        bad = {fault.key[1] for fault in kept if fault.key[:1] == ("parameters",) and len(fault.key) > 1}
+    rest = {
+        name: value
+        for name, value in rest.items()
+        if not (name in SEPARATE and any(k[:1] == (name,) for k in bad))
+    }
+    if isinstance(parameters := rest.get("parameters"), dict):
         rest["parameters"] = {
-            name: {} if name in bad else value for name, value in rest["parameters"].items()
+            name: {} if ("parameters", name) in bad else v for name, v in parameters.items()
         }
     try:
         return kind.model_validate(rest)
     except ValidationError:
         return None
+
+
+def _faults(kind: type[BaseModel], raw: Any, error: ValidationError) -> list[Fault]:
+    """A union fails once per branch. The branch that got furthest into the value is the one that was
+    meant."""
+    found: dict[tuple[Key, Any], Fault] = {}
+    for each in error.errors():
+        place = _place(raw, each["loc"])
+        found.setdefault(
+            (place, each["type"] == "missing" and each["loc"][-1]), _explained(kind, each, place)
+        )
+    passed = {fault.key[:n] for fault in found.values() for n in range(1, len(fault.key))}
+    return [
+        fault for fault in found.values() if not (fault.key in passed and fault.cause.startswith("expected"))
+    ]
 
 
 def _place(raw: Any, loc: tuple[Any, ...]) -> Key:
@@ -87,9 +95,11 @@ def _explained(kind: type[BaseModel], error: Any, place: Key) -> Fault:
         cause, _, remedy = str(context["error"]).partition("\n")
         return Fault(cause, remedy, place)
     if name == "literal_error":
+        choices = re.findall(r"'([^']*)'", context["expected"])
+        remedy = nearest(str(value), choices)
         return Fault(
             f"{shown} is not a choice here",
-            nearest(str(value), re.findall(r"'([^']*)'", context["expected"])),
+            remedy if "Use" in remedy else f"{remedy} {nearest('', choices)}",
             place,
         )
     if name in _WANTED:

@@ -30,6 +30,7 @@ def log_evidence(project, model, data, factors="[]"):
             "5,45",
             np.log(comb(50, 5)) + betaln(85, 47) - betaln(80, 2),
         ),
+        ("parameters: {p: {prior: {beta: [0.01, 0.01]}}}", "0,20", betaln(0.01, 20.01) - betaln(0.01, 0.01)),
         ("parameters: {x: [-1, 1], p: x^2}", "400,600", np.log(comb(1000, 400) / 2) + betaln(400.5, 601)),
     ],
     ids=[
@@ -39,6 +40,7 @@ def log_evidence(project, model, data, factors="[]"):
         "beyond the range",
         "beyond a wall",
         "against the prior",
+        "a spike",
         "two modes",
     ],
 )

@@ -28,8 +28,10 @@ def test_an_order_constraint_gives_the_isotonic_fit(project):
     tables = project.tables(
         """
         data: {file: d.csv, participant: id, factors: f}
-        models: {coin: COIN, m: {extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b < p.c < p.d
-        < p.e]}} analyses: {a: {estimator: fit, models: m}}
+        models:
+          coin: COIN
+          m: {extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b < p.c < p.d < p.e]}
+        analyses: {a: {estimator: fit, models: m}}
         """,
         d_csv="id,f,heads,tails\n" + rows,
     )

@@ -40,7 +40,7 @@ def test_a_target_finds_the_fewest_trials_or_says_that_none_will_do(project):
     options = "datasets: 500, trials: [5, 20, 400, 1000], target: "
     assert project.tables(COINS.replace("OPTIONS", options + "0.78"))["a_target"][0]["trials"] == 400
     (none,) = project.tables(COINS.replace("OPTIONS", options + "0.99"))["a_target"]
-    assert (none["trials"], none["answer"]) == (None, "none up to 1000 trials is enough")
+    assert (none["trials"], none["answer"]) == (None, "not reached by 1000")
 
 
 def test_a_sweep_keeps_the_trees_proportions(project):
@@ -104,10 +104,11 @@ def test_published_studies(project, config, analysis, datasets, diagonal, errors
 
 @pytest.mark.parametrize("kind", ["sdt", "dmc", "rescorla_wagner"])
 def test_simulated_data_read_back_and_their_fits_beat_the_truth(project, kind):
+    bandit = ", bandit: {probabilities: [0.3, 0.7], blocks: 2}" * (kind == "rescorla_wagner")
     head = f"""
-        design: {{factors: {{Cond: [comp, incomp]}}, trials: 40, bandit: {{probabilities: [0.3, 0.7], blocks: 2}}}}
+        design: {{factors: {{Cond: [comp, incomp]}}, trials: 40{bandit}}}
         models: {{m: {{type: {kind}}}}}
-    """.replace(", bandit: {probabilities: [0.3, 0.7], blocks: 2}" * (kind != "rescorla_wagner") or "?", "")
+    """
     project.write(head + "    analyses: {d: {estimator: simulate, datasets: 3}}")
     printed = project.mfa("run", "spec.yaml", "--out", ".", "--no-report").stdout
     block = " ".join(printed[printed.index("data: {") :].split())

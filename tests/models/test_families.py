@@ -118,3 +118,31 @@ def test_someone_who_always_takes_one_arm_is_fitted(project):
     )["a"]
     assert [row["log_likelihood"] for row in rows] == pytest.approx([0] + [np.log(0.5)] * 4, abs=1e-4)
     assert "failed" not in [row["status"] for row in rows]
+
+
+def test_with_data_the_bandit_pays_what_the_spec_says_or_is_refused(project):
+    spec = """
+        data: {file: d.csv, choice: c, reward: r}
+        design: {bandit: {probabilities: [0.2, 0.8], trials: 20000}}
+        models: {m: {type: bias}}
+        analyses: {a: {estimator: simulate}}
+    """
+    model = project.load(spec, d_csv="c,r\n1,-5\n2,10\n2,-5").models["m"]
+    rewards = model.simulate(np.zeros((1, 1)), model.design, np.random.default_rng(0)).reward
+    assert abs(rewards.mean() - 7) < 4 * 6 / 20000**0.5
+    assert "has a reward of 3" in project.faults(spec, d_csv="c,r\n1,-5\n2,10\n2,3")[0].cause
+
+
+def test_ratings_beyond_the_model_s_are_not_dropped(project):
+    spec = "data: {file: d.csv}\nmodels: {m: {type: rating_sdt, ratings: 2}}\nanalyses: {a: {estimator: fit}}"
+    (fault,) = project.faults(spec, d_csv="old_1,old_2,old_3,new_1,new_2,new_3\n1,2,3,3,2,1")
+    assert "old_3" in fault.cause and "`ratings`" in fault.remedy
+
+
+def test_a_prior_that_a_default_range_cuts_off_is_warned_of(project):
+    spec = (
+        "models: {m: {type: sdt, parameters: {c: {prior: {uniform: [0, 4]}}}}}\nanalyses: "
+        "{a: {estimator: mfa}}"
+    )
+    assert "cuts off 50%" in project.load(spec).warnings[0]
+    assert not project.load(spec.replace("{prior", "{range: [0, 1], prior")).warnings

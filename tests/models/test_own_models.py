@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mfa_cli.api import InputError, RunError
+from mfa_cli.api import InputError
 from mfa_cli.inference.fit import fit
 from mfa_cli.inference.standard_errors import standard_errors
 from mfa_cli.models.counts.model_files import parse_model_file
@@ -29,8 +29,10 @@ def test_one_model_written_three_ways_gives_the_same(project):
         """
         data: {file: d.csv}
         models:
-          built_in: {type: sdt, parameters: {d_prime: {range: [0, 3], step: 0.1}, c: {range: [-1, 1], step:
-          0.1}}} formula:
+          built_in:
+            type: sdt
+            parameters: {d_prime: {range: [0, 3], step: 0.1}, c: {range: [-1, 1], step: 0.1}}
+          formula:
             extends: built_in
             type: formula
             define: {criterion: c + d_prime / 2}
@@ -110,7 +112,7 @@ def test_a_broken_simulator_is_named_with_its_parameters(project, result, cause)
         "design: {trials: 9}\nmodels: {lca: {type: python, file: mine.py}}\nanalyses: {a: "
         "{estimator: simulate}}"
     )
-    with pytest.raises((RunError, InputError), match=f"model 'lca': .*{cause}.*v = 1.5"):
+    with pytest.raises(InputError, match=f"models.lca.file: .*{cause}.*v = 1.5"):
         project.run(spec, mine_py=source)
 
 
@@ -172,3 +174,50 @@ def test_a_simulated_likelihood_fits_as_the_exact_one(project, kind, true):
     assert (np.abs(found.x - wanted.x) < standard_errors(exact, data, wanted, rng)).all()
     assert found.log_likelihood == pytest.approx(wanted.log_likelihood, abs=1)
     assert (found.error > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[hit, 1 - hit]", "[hit.mean(), 1 - hit.mean()]", "depends on the others in the batch"),
+        ('{"d_prime": (0, 5), "c": (-2, 2)}', '["d_prime", "c"]', "`parameters` must map"),
+        ("ndtr(-p", '0.5 if p["c"] > 0 else ndtr(-p', "np.where"),
+    ],
+)
+def test_a_mistake_in_a_python_model_is_a_fault(project, old, new, cause):
+    spec = "models: {m: {type: python, file: mine.py}}\nanalyses: {a: {estimator: mfa}}"
+    assert cause in project.faults(spec, mine_py=SDT.replace(old, new))[0].cause
+
+
+def test_a_density_with_too_much_mass_is_refused(project):
+    source = """
+        import numpy as np
+        from mfa_cli.api import ResponseTimeModel
+
+        class Mine(ResponseTimeModel):
+            parameters = {"rate": (1, 3)}
+
+            def log_density(self, p, rt, upper):
+                return np.log(p["rate"]) - p["rate"] * rt
+    """
+    spec = "models: {m: {type: python, file: mine.py}}\nanalyses: {a: {estimator: mfa}}"
+    assert "integrates to 2 " in project.faults(spec, mine_py=source)[0].cause
+
+
+def test_categories_are_matched_by_name_and_never_guessed(project):
+    spec = """
+        data: {file: d.csv}
+        models:
+          first:
+            type: formula
+            parameters: {h: [0, 1], f: [0, 1]}
+            trees: {old: {hit: h, miss: rest}, new: NEW}
+          sdt: {type: sdt}
+        analyses: {a: {estimator: fit}}
+    """
+    rows = project.tables(spec.replace("NEW", "{cr: rest, fa: f}"), d_csv="hit,miss,fa,cr\n40,10,10,40")
+    assert [row["estimate"] for row in rows["a_parameters"]] == pytest.approx(
+        [0.8, 0.2, 1.68324, 0], abs=1e-3
+    )
+    (fault,) = project.faults(spec.replace("NEW", "{no: rest, yes: f}"), d_csv="hit,miss,yes,no\n40,10,10,40")
+    assert "name their trees and categories alike" in fault.remedy

@@ -139,3 +139,11 @@ def test_validate_models_schema_and_init(project):
         ["run", "spec.yaml", "--only", "nope"],
     ):
         assert project.mfa(*words).exit_code == 2
+
+
+def test_a_partial_run_leaves_no_outdated_figure_or_report(project):
+    project.write(SPEC)
+    project.mfa("run", "spec.yaml")
+    project.mfa("run", "spec.yaml", "--only", "flexibility", "--no-report")
+    assert not {"report.html", "flexibility_cells.png"} & set(contents())
+    assert "complexity.csv" in json.loads(contents()["run.json"])["from_earlier_runs"]

@@ -1,5 +1,6 @@
 """Workers, saved work and clusters, with real processes."""
 
+import json
 import os
 import signal
 import subprocess
@@ -39,7 +40,7 @@ MODEL = """
             return {"signal": [curve(p["h"]), 1 - curve(p["h"])], "noise": [p["f"], 1 - p["f"]]}
 
         def draw(self, cells, design, datasets, rng):
-            if datasets > 1 and (gate := os.environ.get("GATE")):
+            if datasets > 3 and (gate := os.environ.get("GATE")):
                 Path(gate, str(os.getpid())).touch()
                 while Path(gate, "closed").exists():
                     time.sleep(0.02)
@@ -92,7 +93,9 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, stat
     held_worker(process)
     while not list(Path("out/.saved").glob("*.npz")):
         time.sleep(0.02)
-    os.killpg(process.pid, sent)
+    for _ in range(3 if sent == signal.SIGINT else 1):  # as an impatient user does
+        os.killpg(process.pid, sent)
+        time.sleep(0.005)
     assert finish(process)[0] == status
     assert run(load("spec.yaml"), "out", jobs=1, report=False).reused > 0
     assert project.csv_bytes("out") == undisturbed
@@ -131,40 +134,47 @@ def test_only_what_changed_is_computed_again(project, undisturbed):
     assert project.csv_bytes("reference") == undisturbed
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed, tmp_path_factory):
+@pytest.fixture
+def cluster(undisturbed, tmp_path_factory):
+    """A scheduler's address, and its process followed by those of two workers. They run in another folder."""
     pytest.importorskip("distributed")
     elsewhere = tmp_path_factory.mktemp("cluster")
-    common = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "where.json",
-    ]
-    commands = [["scheduler", "--port", "0"]] + [["worker", "--nthreads", "1", "--no-nanny"]] * 2
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": elsewhere, "env": gated()}
-    cluster = [
-        subprocess.Popen([sys.executable, "-m", "dask", *command, *common], **quiet) for command in commands
+    loopback = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file where.json"
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": elsewhere, "env": gated()}
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *command.split(), *loopback.split()], **options)
+        for command in ["scheduler --port 0", *["worker --nthreads 1 --no-nanny"] * 2]
     ]
     try:
         deadline = time.monotonic() + 60
-        while not (where := elsewhere / "where.json").exists() or "}" not in where.read_text():
+        while not (where := elsewhere / "where.json").exists() or not where.read_text().endswith("}"):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-        address = where.read_text().split('"address": "')[1].split('"')[0]
-        process = start(project, "--scheduler", address)
-        worker = held_worker(process)
-        assert worker in [each.pid for each in cluster]
-        for name in ("mine.py", "shape.py"):
-            Path(name).unlink()
-        os.kill(worker, signal.SIGKILL)
-        Path("gate/closed").unlink()
-        status, errors = finish(process)
-        assert status == 0, errors
-        assert project.csv_bytes("out") == undisturbed
+        yield json.loads(where.read_text())["address"], processes
     finally:
-        for each in cluster:
+        for each in processes:
             each.kill()
             each.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed, cluster):
+    address, processes = cluster
+    process = start(project, "--scheduler", address)
+    worker = held_worker(process)
+    assert worker in [each.pid for each in processes]
+    for name in ("mine.py", "shape.py"):
+        Path(name).rename(f"{name}.gone")
+    os.kill(worker, signal.SIGKILL)
+    Path("gate/closed").unlink()
+    status, errors = finish(process)
+    assert status == 0, errors
+    assert project.csv_bytes("out") == undisturbed
+
+
+def test_a_lost_scheduler_ends_the_run_with_a_message(project, cluster):
+    address, processes = cluster
+    process = start(project, "--scheduler", address)
+    held_worker(process)
+    processes[0].kill()
+    status, errors = finish(process)
+    assert status == 1 and "the cluster failed" in errors

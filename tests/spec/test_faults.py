@@ -115,8 +115,21 @@ def test_all_faults_are_reported_at_once_before_any_work(project):
 def test_yaml_is_read_as_people_mean_it():
     text = "[1e-3, -.5, 010, 1_000, 1_2, yes, no, on, null, true, '1', 1:30, 2001-01-01, .inf]"
     assert parse_document(text, "").value == [
-        0.001, -0.5, 10, 1000, "1_2", "yes", "no", "on", "null", True, "1", "1:30", "2001-01-01", float("inf"),
-    ]  # fmt: skip
+        0.001,
+        -0.5,
+        10,
+        1000,
+        "1_2",
+        "yes",
+        "no",
+        "on",
+        "null",
+        True,
+        "1",
+        "1:30",
+        "2001-01-01",
+        float("inf"),
+    ]
 
 
 values = st.recursive(
@@ -130,10 +143,21 @@ values = st.recursive(
     max_leaves=4,
 )
 places = [
-    sdt("c: @"), sdt("", "constraints: @"), sdt("", "extends: @"), sdt("", "design: @"), spec("@"), spec("{type: @}"),
-    spec(analysis="@"), spec(analysis="{estimator: mfa, dvs: @}"), spec(analysis="{estimator: nml, trials: @}"),
-    spec(more="tables: @"), spec(more="data: @"), spec().replace("10", "@"), formula("@"), "@",
-]  # fmt: skip
+    sdt("c: @"),
+    sdt("", "constraints: @"),
+    sdt("", "extends: @"),
+    sdt("", "design: @"),
+    spec("@"),
+    spec("{type: @}"),
+    spec(analysis="@"),
+    spec(analysis="{estimator: mfa, dvs: @}"),
+    spec(analysis="{estimator: nml, trials: @}"),
+    spec(more="tables: @"),
+    spec(more="data: @"),
+    spec().replace("10", "@"),
+    formula("@"),
+    "@",
+]
 
 
 @pytest.mark.parametrize("place", range(len(places)))

@@ -52,8 +52,10 @@ class Choices(Data):
         slot, reward = (self._places()[0] * self.design.arms + self.choice)[made], self.reward[made]
         seen = np.bincount(slot, minlength=size)
         means = np.where(seen, np.bincount(slot, reward, size) / np.maximum(seen, 1), reward.mean())
-        sd = None if np.isin(reward, self.design.rewards).all() else float((reward - means[slot]).std())
-        return Bandit(tuple(map(tuple, means.reshape(blocks, -1).tolist())), sd)
+        (low, high), sd = self.design.rewards, float((reward - means[slot]).std())
+        if binary := np.isin(reward, (low, high)).all():
+            means = (means - low) / (high - low)
+        return Bandit(tuple(map(tuple, means.reshape(blocks, -1).tolist())), None if binary else sd)
 
     def _places(self) -> tuple[Array, Array]:
         """The block of each trial, and how far through that block it comes, from 0 to below 1."""

@@ -1,7 +1,6 @@
 """Models of category counts."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,11 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.data.counts import Counts
-from mfa_cli.core.design import Design, Tree, category_names
+from mfa_cli.core.design import Design, category_names
 from mfa_cli.core.output import Panel, Rule, Series
 from mfa_cli.models.contract import Family, Values
 from mfa_cli.models.faults import ModelError, bad_output, rows_of
+from mfa_cli.models.kinds.alignment import alignment, layout
 
 ByTree = Mapping[str, Sequence[Any]]
 
@@ -147,40 +147,3 @@ class CountModel(Family):
         keys = list(observed)
         points = Series(np.array([predicted[key] for key in keys]), np.array([observed[key] for key in keys]))
         return [Panel("Counts by category", "Predicted", "Observed", [Rule("diagonal"), points], square=True)]
-
-
-def layout(family: Family) -> tuple[Tree, ...]:
-    return tuple(Tree(name, tuple(categories)) for name, categories in family.trees.items())
-
-
-@cache
-def alignment(own: tuple[Tree, ...], common: tuple[Tree, ...]) -> tuple[int, ...] | None:
-    """Where each category of `common` stands among a model's own, or None if they describe different tasks.
-
-    Trees are matched by name or by the names of their categories, then categories by name; the rest go in
-    order.
-    """
-
-    def pair(mine: Sequence[Any], theirs: Sequence[Any], *tests: Any) -> list[int]:
-        found: dict[int, int] = {}
-        for test in (*tests, lambda a, b: True):
-            for at, wanted in enumerate(theirs):
-                options = (j for j, each in enumerate(mine) if j not in found.values() and test(each, wanted))
-                if at not in found and (match := next(options, None)) is not None:
-                    found[at] = match
-        return [found[at] for at in range(len(theirs))]
-
-    def same(a: str, b: str) -> bool:
-        return a.casefold() == b.casefold()
-
-    if len(own) != len(common):
-        return None
-    starts, order = np.cumsum([0, *(len(tree.categories) for tree in own)]).tolist(), []
-    trees = pair(
-        own, common, lambda a, b: same(a.name, b.name), lambda a, b: set(a.categories) & set(b.categories)
-    )
-    for at, tree in zip(trees, common):
-        if len(own[at].categories) != len(tree.categories):
-            return None
-        order += [starts[at] + k for k in pair(own[at].categories, tree.categories, same)]
-    return tuple(order)

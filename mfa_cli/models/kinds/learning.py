@@ -7,11 +7,11 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Summaries
-from mfa_cli.core.data.choices import Choices
+from mfa_cli.core.data.choices import PHASES, Choices
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Panel, Series
+from mfa_cli.core.output import Panel, Rule, Series
 from mfa_cli.models.contract import STYLES, Family, Values
-from mfa_cli.models.faults import bad_output
+from mfa_cli.models.faults import ModelError, bad_output
 
 State = Mapping[str, Array]
 
@@ -85,6 +85,10 @@ class LearningModel(Family):
             choice, reward = step(trial, np.broadcast_to(policy, (learners, arms)))
             before = copy(state) if (missed := choice < 0).any() else None
             state = self.update(p, state, indicators[choice], reward[:, None])
+            if not isinstance(state, Mapping) or state.keys() != first.keys():
+                raise ModelError(
+                    f"update must return a mapping with the keys of `initial`: {', '.join(first)}"
+                )
             state = merged(missed, before, state) if before else state
 
     @property
@@ -144,22 +148,28 @@ class LearningModel(Family):
         return names if self.defines("predict") else ["accuracy", "stay"]
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
-        def panel(title: str, names: list[str], ticks: list[str], x_label: str) -> list[Panel]:
-            marks = [
-                Series(range(len(names)), np.array([values[cell, name] for name in names]), cell, style)
-                for values, style in zip((observed, predicted), STYLES)
-                for cell in design.cell_names
-                if (cell, names[0]) in observed
-            ]
-            return [Panel(title, x_label, "Proportion", marks, x_names=ticks)] * bool(marks)
+        def over_cells(values: Summaries, name: str) -> Array:
+            return np.array([values[cell, name] for cell in design.cell_names])
 
-        staying = ["stay", "win_stay", "lose_shift", "first_arm"]
-        return panel("Choices", staying, [name.replace("_", " ") for name in staying], "") + panel(
-            "Choices of the best arm",
-            [f"accuracy_q{q}" for q in "1234"],
-            list("1234"),
-            "Quarter of the block",
-        )
+        rates = [
+            Series(over_cells(predicted, name), over_cells(observed, name), name.replace("_", " "))
+            for name in ("stay", "win_stay", "lose_shift", "first_arm")
+        ]
+        curves = [
+            Series(
+                range(PHASES),
+                np.array([values[cell, f"accuracy_q{q + 1}"] for q in range(PHASES)]),
+                cell,
+                style,
+            )
+            for values, style in zip((observed, predicted), STYLES)
+            for cell in design.cell_names
+            if (cell, "accuracy") in observed
+        ]
+        quarters = [str(q + 1) for q in range(PHASES)]
+        learning = Panel("Choices of the best arm", "Quarter of the block", "Share", curves, x_names=quarters)
+        staying = Panel("Shares of choices", "Predicted", "Observed", [Rule("diagonal"), *rates], square=True)
+        return [staying, learning] if curves else [staying]
 
 
 def _check(policy: Array, p: Values, learners: int, arms: int) -> None:

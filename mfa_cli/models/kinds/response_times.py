@@ -62,7 +62,7 @@ class ResponseTimeModel(Family):
     def has_simulator(self) -> bool:
         return self.defines("simulate") or self.has_likelihood
 
-    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 48) -> tuple[Array, Array]:
+    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 80) -> tuple[Array, Array]:
         """Nodes (R, n) and the mass (R, 2, n) of the lower and upper response at each. Values are (R,)."""
         shaped = {name: value[:, None, None] for name, value in p.items()}
 
@@ -145,6 +145,16 @@ class ResponseTimeModel(Family):
         weights = masses / np.maximum(masses.sum(axis=2, keepdims=True), 1e-300) * np.array(design.trials)
         upper = np.broadcast_to(np.arange(rt.shape[2]) >= rt.shape[2] // 2, rt.shape)
         return ResponseTimes(design, weights, rt, upper)
+
+    def check(self, cells: Sequence[Values], design: Design) -> None:
+        """A user's density may lack some mass, as where a race can fail to end, but may not have too much."""
+        if self.has_likelihood and not self.log_density.__module__.startswith("mfa_cli"):
+            p = {name: np.broadcast_to(value, np.shape(value) or 1)[:16] for name, value in cells[0].items()}
+            p = dict(zip(p, np.broadcast_arrays(*p.values())))
+            mass = np.nan_to_num(self._quadrature(p, (0, inf))[1].sum(axis=(1, 2)), posinf=inf)
+            if not 0.95 < mass.max() < 1.05:
+                cause = f"exp(log_density) integrates to {mass.max():.3g} over both responses, not 1"
+                raise bad_output(cause, rows_of(p, len(mass))[mass.argmax()])
 
     def rules_out(self, cells: Sequence[Values]) -> Callable[[Data], Iterable[tuple[Any, str, str]]]:
         earliest = np.array([[np.min(self.earliest(p))] for p in cells])

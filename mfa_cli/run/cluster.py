@@ -1,0 +1,52 @@
+"""Dask, as a back end of joblib.
+
+joblib's own Dask back end waits for ever once the scheduler is lost or a task has killed its workers, and
+runs the tasks in the client while the cluster has a single core. This one uses joblib's public hooks to do
+neither.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from joblib import ParallelBackendBase
+
+from mfa_cli.core.errors import RunError, refuse
+
+QUEUED = 1000
+"""Tasks that wait on the scheduler, so that workers which join later find work."""
+
+
+class Cluster(ParallelBackendBase):
+    supports_retrieve_callback = True
+
+    def __init__(self, address: str) -> None:
+        super().__init__(nesting_level=0)
+        try:
+            from distributed import Client
+        except ImportError:
+            remedy = 'Install the extra `cluster`: pip install ".[cluster]" in the checkout.'
+            raise refuse("--scheduler needs Dask", remedy) from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self.client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            cause = f"cannot reach a Dask scheduler at {address}: {error}"
+            raise refuse(cause, "Start one with `dask scheduler`.") from None
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return QUEUED // 2  # joblib dispatches twice this many
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
+        future = self.client.submit(func, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Any) -> Any:
+        try:
+            return future.result()
+        except BaseException as error:
+            if not type(error).__module__.startswith(("distributed", "concurrent", "asyncio")):
+                raise
+            remedy = "Finished work is saved: run the same command again."
+            raise RunError(f"the cluster failed: {str(error).strip()}\n  {remedy}") from None
