@@ -10,7 +10,7 @@ from mfa_cli.core.arrays import Array
 IMPOSSIBLE = -1e250
 """Stands for a term of -inf or NaN, so that a weight of 0 cancels it."""
 STEP = 1e-6
-BATCH = 400_000
+BATCH = 200_000
 """Terms evaluated at a time: few enough to stay in the processor's cache."""
 
 

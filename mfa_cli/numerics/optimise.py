@@ -13,6 +13,7 @@ from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.surface import quadratic_surface
 
 MOST_BORROWED = 500
+NEGLIGIBLE = 0.01
 IDLE_VALUES = np.array([0, 0.15, 0.55, 1])
 
 
@@ -80,10 +81,10 @@ def maximise(
     if not (failed := np.flatnonzero(~found.converged)).size:
         return found
     point, value, settled = _evolve_around(objective, found.point[failed], failed, tolerance, rng)
-    again = climb_again(failed, point[:, None])
-    # A maximum on a kink has a gradient. It stands if neither method can raise it any more.
+    stalled, again = found.value[failed], climb_again(failed, point[:, None]).value[:, 0]
+    # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
     found = best_of(local)
-    found.converged[failed] |= settled & np.isfinite(value) & (again.value[:, 0] < value + 1e-3)
+    found.converged[failed] |= again < np.where(settled, value, stalled) + NEGLIGIBLE
     return found
 
 

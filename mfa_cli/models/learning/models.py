@@ -85,7 +85,7 @@ class WinStayLoseShift(_Concave):
 
 class _Softmax(LearningModel):
     citation = CITATION
-    seconds = 6e-9
+    seconds = 1.2e-8
     uses: tuple[str, ...]
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
