@@ -79,7 +79,7 @@ def rows() -> Rows:
                 f"bias {bias:.2f} ± {se:.2f}, sd {errors.std():.2f}",
             )
         found = fit(replace(model, recipe=replace(model.recipe, simulated=10_000)), data, rng)
-        distance = np.nanmax(np.abs(found.x - exact.x) / standard_errors(model, data, exact, rng))
+        distance = np.nanmax(np.abs(found.x - exact.x) / standard_errors(model, data, exact))
         gap = np.abs(found.log_likelihood - exact.log_likelihood).max()
         yield f"{name}, 20 fits with 10,000", f"estimates within {distance:.2f} se, maxima within {gap:.2f}"
 

@@ -12,8 +12,8 @@ from benchmarks.harness import COMPARED, Rows, column, ratio, run, simulated, sp
 from mfa_cli import api
 
 COLUMNS = COMPARED
-MOST_STARTS = 20
-SAMPLE = 60
+STARTS = 10
+SAMPLE = 100
 
 
 def rows() -> Rows:
@@ -35,14 +35,23 @@ def rows() -> Rows:
         for dual in (0, 1):
             spent, values = timed(lambda: _starts(people[at].weights.reshape(2, -1), dual))  # noqa: B023
             shortfall = maxima[at, dual] - people[at].constant()[0] - np.maximum.accumulate(values)
-            seconds.append(spent / MOST_STARTS)
-            needed.append(min(1 + np.count_nonzero(shortfall > 0.01), MOST_STARTS))
+            seconds.append(spent / STARTS)
+            needed.append(min(1 + np.count_nonzero(shortfall > 0.01), STARTS))
             gained = max(gained, -shortfall[-1])
-    # The loop gets the fewest starts with which it reaches 99% of our maxima.
-    starts = int(np.quantile(needed, 0.99, method="higher"))
-    theirs = np.mean(seconds) * starts * maxima.size
-    beside = f"L-BFGS-B, {starts} starts: {theirs:.0f} s; it beats no fit by over {gained:.1g}"
-    yield f"{maxima.size} ROC fits, whole process", f"{cost.cpu:.2g} s", beside, ratio(theirs, cost.cpu)
+    each, enough = np.mean(seconds) * maxima.size, int(np.quantile(needed, 0.99, method="higher"))
+    fitting = timed(lambda: api.run(study, jobs=1), 3)[0]
+    ours = f"{fitting:.2g} s; the whole process {cost.cpu:.2g} s"
+    for starts, why in (
+        (STARTS, f"it beats no fit by over {gained:.1g}"),
+        (enough, "enough for 99% of the maxima"),
+    ):
+        beside = f"L-BFGS-B from {starts}: {each * starts:.2g} s; {why}"
+        yield (
+            f"{maxima.size} ROC fits",
+            ours,
+            beside,
+            f"{ratio(each * starts, fitting)}; {ratio(each * starts, cost.cpu)}",
+        )
 
 
 def _starts(counts: np.ndarray, dual: int) -> list[float]:
@@ -58,6 +67,6 @@ def _starts(counts: np.ndarray, dual: int) -> list[float]:
         [(0, 10), (0, 1) if dual else (0.05, 10), (-10, 10), *[(0, 10)] * 4],
     )
     starts = rng.uniform(
-        [0, 0 if dual else 0.5, -2, *[0.1] * 4], [3, 0.8 if dual else 2, 0.5, *[1] * 4], (MOST_STARTS, 7)
+        [0, 0 if dual else 0.5, -2, *[0.1] * 4], [3, 0.8 if dual else 2, 0.5, *[1] * 4], (STARTS, 7)
     )
     return [-minimize(cost, start, method="L-BFGS-B", bounds=bounds).fun for start in starts]

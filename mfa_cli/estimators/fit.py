@@ -72,7 +72,7 @@ def _fit(model: Model, data: Data, rng: Rng) -> Result:
         **dict(zip(("saturated", "saturated_k"), data.saturated() or ())),
         "n": data.n,
         "x": np.where(possible[:, None], fits.x, np.nan),
-        "se": standard_errors(model, data, fits, rng),
+        "se": standard_errors(model, data, fits),
         "statistics": np.array(list(observed))[None],
         "observed": np.transpose(list(observed.values())),
         "predicted": predicted,

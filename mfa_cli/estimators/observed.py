@@ -93,7 +93,7 @@ def batches(participants: Sequence[Participant], seconds_per_term: float) -> lis
     found, widest = [], 0
     for each in participants:
         size = each.data.weights.size
-        if group and len(group) >= batch_size(max(widest, size), max(widest, size) * seconds_per_term, 100):
+        if group and len(group) >= batch_size(max(widest, size), max(widest, size) * seconds_per_term, 500):
             found.append(each.data.stack(group))
             group, widest = [], 0
         group.append(each.data)

@@ -2,51 +2,66 @@
 
 import numpy as np
 
-from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data
+from mfa_cli.core.task import chunks
 from mfa_cli.inference.fit import FAILED, Fits
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.objective import Objective
-from mfa_cli.numerics.surface import quadratic_surface
 
+RADIUS = 0.03
+"""Of the differences, in standard errors."""
+POINTS = 20_000
 FLAT = 0.02
 """A curvature in the cube below which the standard error would be seven times the range."""
 
 
-def standard_errors(model: Model, data: Data, fits: Fits, rng: Rng) -> Array:
+def standard_errors(model: Model, data: Data, fits: Fits) -> Array:
     """(D, k). NaN on a bound, and where the likelihood is flat."""
-    objective, errors = model.objective(data), np.full(fits.x.shape, np.nan)
-    sloping = np.diagonal(fits.maxima.curvature, axis1=1, axis2=2) > 0
-    free = ~objective.held(fits.maxima.point) & fits.touched & sloping
-    for d in np.flatnonzero((fits.status != FAILED) & free.any(axis=1)).tolist():
-        point, inner = fits.maxima.point[d], np.flatnonzero(free[d])
-        information = fits.maxima.curvature[d][np.ix_(inner, inner)]
-        if model.noisy:  # the simulated sample has a sampling error too, as if it were a second data set
-            information = information / (1 + data.trials()[d].max() / model.family.simulations)
-        else:
-            information = _observed(objective, d, point, inner, information, rng)
-        slopes = (model.space.region.from_cube(point + 1e-9 * np.eye(model.k)[inner]) - fits.x[d]).T / 1e-9
-        errors[d] = np.where(fits.touched[d], _propagated(information, slopes), np.nan)
-    return errors
+    objective, point, rough = model.objective(data), fits.maxima.point, fits.maxima.curvature
+    sloping = np.diagonal(rough, axis1=1, axis2=2) > 0
+    free = ~objective.held(point) & fits.touched & sloping & (fits.status != FAILED)[:, None]
+    if not free.any():
+        return np.full(point.shape, np.nan)
+    both = free[:, None] & free[..., None]
+    if model.noisy:  # the simulated sample has a sampling error too, as if it were a second data set
+        information = rough / (1 + data.trials().max(axis=(1, 2)) / model.family.simulations)[:, None, None]
+    else:
+        parts = (np.arange(*span) for span in chunks(len(data), max(POINTS // model.k**2, 1)))
+        information = np.concatenate(
+            [_observed(objective, d, point[d], rough[d] * both[d], free[d]) for d in parts]
+        )
+    moved = model.space.region.from_cube(point[:, None] + 1e-9 * np.eye(model.k))
+    slopes = ((moved - fits.x[:, None]) / 1e-9 * free[..., None]).transpose(0, 2, 1)
+    return np.where(fits.touched, _propagated(information * both, slopes), np.nan)
 
 
-def _observed(objective: Objective, d: int, point: Array, inner: Array, rough: Array, rng: Rng) -> Array:
-    """Minus the Hessian in the `inner` coordinates, from points a small share of a standard error away."""
-
-    def near(moved: Array) -> Array:
-        points = np.tile(point, (len(moved), 1))
-        points[:, inner] = moved
-        return objective.of(d, points)
-
-    axes = 0.03 * np.linalg.cholesky(np.linalg.inv(rough + np.diag(100 + 1e-9 * rough.diagonal())))
-    return quadratic_surface(near, point[inner], axes, 2, rng)[1]
+def _observed(objective: Objective, which: Array, point: Array, rough: Array, free: Array) -> Array:
+    """Minus the Hessian, by central differences along the axes of the `rough` information."""
+    k = point.shape[1]
+    unit, (first, second) = np.eye(k), np.triu_indices(k, 1)
+    axes = RADIUS * np.linalg.cholesky(np.linalg.inv(rough * (1 + 1e-9 * unit) + 100 * unit))
+    steps = np.vstack([unit, unit[first] + unit[second]]) @ axes.transpose(0, 2, 1) * free[:, None]
+    reach = np.abs(steps).max(axis=1, keepdims=True)
+    points = point[:, None].clip(reach, 1 - reach) + np.concatenate([0 * reach, steps, -steps], axis=1)
+    values = objective.values(points, which)
+    with np.errstate(invalid="ignore"):
+        bends = 2 * values[:, :1] - values[:, 1:].reshape(len(point), 2, -1).sum(axis=1)
+    bends[~np.isfinite(bends).all(axis=1)] = 0
+    matrix = bends[:, :k, None] * unit
+    matrix[:, first, second] = matrix[:, second, first] = (
+        bends[:, k:] - bends[:, first] - bends[:, second]
+    ) / 2
+    whiten = np.linalg.inv(axes)
+    return whiten.transpose(0, 2, 1) @ matrix @ whiten
 
 
 def _propagated(information: Array, slopes: Array) -> Array:
     """The delta method. Flat directions are sought at a unit diagonal, where no parameter's scale matters."""
-    scale = np.sqrt(np.maximum(information.diagonal(), FLAT / 100))
-    size, basis = np.linalg.eigh(information / scale / scale[:, None])
-    directions = basis / scale[:, None]
-    curved, loads = size > 1e-7 + FLAT * (directions**2).sum(axis=0), (slopes @ directions) ** 2
-    known = loads[:, ~curved].sum(axis=1) < 1e-3 * loads.sum(axis=1)
-    return np.where(known, np.sqrt(loads[:, curved] @ (1 / size[curved])), np.nan)
+    scale = np.sqrt(np.maximum(np.diagonal(information, axis1=1, axis2=2), FLAT / 100))[..., None]
+    size, basis = np.linalg.eigh(information / scale / scale.transpose(0, 2, 1))
+    directions = basis / scale
+    curved = (size > 1e-7 + FLAT * (directions**2).sum(axis=1))[:, None]
+    loads = (slopes @ directions) ** 2
+    known = (loads * ~curved).sum(axis=2) < 1e-3 * loads.sum(axis=2)
+    return np.where(known, np.sqrt((loads / np.where(curved, size[:, None], np.inf)).sum(axis=2)), np.nan)

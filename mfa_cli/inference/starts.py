@@ -12,7 +12,11 @@ def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array
     hinted = _hinted(model, data, rng)
     if hinted is None:
         return _regional(model, data, 8 + 6 * model.k if thorough else 2 + model.k, rng)
-    return np.concatenate([hinted, _regional(model, data, 4 + model.k, rng)], axis=1) if thorough else hinted
+    if not thorough:
+        return hinted
+    # A table makes each region's search ten times as dense, so fewer regions do.
+    regions = 2 if model.family.tabulated else 4 + model.k
+    return np.concatenate([hinted, _regional(model, data, regions, rng)], axis=1)
 
 
 def population(model: Model, data: Data, size: int, rng: Rng) -> Array:

@@ -171,7 +171,7 @@ def test_a_simulated_likelihood_fits_as_the_exact_one(project, kind, true):
     rng = np.random.default_rng(0)
     data = exact.simulate(np.array([true] * 2, float), exact.design, rng)
     wanted, found = fit(exact, data, rng, thorough=True), fit(hidden, data, rng)
-    assert (np.abs(found.x - wanted.x) < standard_errors(exact, data, wanted, rng)).all()
+    assert (np.abs(found.x - wanted.x) < standard_errors(exact, data, wanted)).all()
     assert found.log_likelihood == pytest.approx(wanted.log_likelihood, abs=1)
     assert (found.error > 0).all()
 
