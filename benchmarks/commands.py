@@ -23,9 +23,7 @@ def rows() -> Rows:
     yield "three figures and the report add", f"{extra:.2f} s"
 
     path = spec(
-        {"r": {"type": "ratcliff"}, "d": {"type": "dmc"}},
-        {"estimator": "recovery", "datasets": 2},
-        design=CONFLICT,
+        {"r": {"type": "ratcliff"}, "d": {"type": "dmc"}}, {"estimator": "recovery", "datasets": 2}, design=CONFLICT
     )
     with tempfile.TemporaryDirectory() as cache:
         first, second = (

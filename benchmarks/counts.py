@@ -1,5 +1,4 @@
-"""ROC fits beside a loop over SciPy's L-BFGS-B. ROC_SPEC may name a spec of real data with the same two
-models."""
+"""ROC fits beside a loop over SciPy's L-BFGS-B. ROC_SPEC may name a spec of real data with the same two models."""
 
 import os
 from pathlib import Path
@@ -20,13 +19,9 @@ def rows() -> Rows:
     if not (path := os.environ.get("ROC_SPEC")):
         criteria = {f"c{at + 1}": (-1 + 0.6 * at, -0.5 + 0.6 * at) for at in range(5)}
         data = simulated(
-            {"type": "rating_sdt", "parameters": uniform(mu=(0.5, 3), sigma=(1, 2), **criteria)},
-            {"trials": 150},
-            459,
+            {"type": "rating_sdt", "parameters": uniform(mu=(0.5, 3), sigma=(1, 2), **criteria)}, {"trials": 150}, 459
         )
-        path = spec(
-            {"u": {"type": "rating_sdt"}, "d": {"type": "dual_process"}}, {"estimator": "fit"}, data=data
-        )
+        path = spec({"u": {"type": "rating_sdt"}, "d": {"type": "dual_process"}}, {"estimator": "fit"}, data=data)
     study, cost = api.load(path), run(Path(path))
     people = [each.data for each in study.observed.participants]
     maxima = np.reshape(column("log_likelihood", next(iter(study.analyses))), (-1, 2))
@@ -41,10 +36,7 @@ def rows() -> Rows:
     each, enough = np.mean(seconds) * maxima.size, int(np.quantile(needed, 0.99, method="higher"))
     fitting = timed(lambda: api.run(study, jobs=1), 3)[0]
     ours = f"{fitting:.2g} s; the whole process {cost.cpu:.2g} s"
-    for starts, why in (
-        (STARTS, f"it beats no fit by over {gained:.1g}"),
-        (enough, "enough for 99% of the maxima"),
-    ):
+    for starts, why in ((STARTS, f"it beats no fit by over {gained:.1g}"), (enough, "enough for 99% of the maxima")):
         beside = f"L-BFGS-B from {starts}: {each * starts:.2g} s; {why}"
         yield (
             f"{maxima.size} ROC fits",
@@ -62,11 +54,6 @@ def _starts(counts: np.ndarray, dual: int) -> list[float]:
             old = (1 - x[1]) * old + x[1] * (np.arange(6) == 5)
         return -xlogy(counts, np.maximum([old, np.diff(ndtr(cuts))], 1e-300)).sum()
 
-    rng, bounds = (
-        np.random.default_rng(0),
-        [(0, 10), (0, 1) if dual else (0.05, 10), (-10, 10), *[(0, 10)] * 4],
-    )
-    starts = rng.uniform(
-        [0, 0 if dual else 0.5, -2, *[0.1] * 4], [3, 0.8 if dual else 2, 0.5, *[1] * 4], (STARTS, 7)
-    )
+    rng, bounds = (np.random.default_rng(0), [(0, 10), (0, 1) if dual else (0.05, 10), (-10, 10), *[(0, 10)] * 4])
+    starts = rng.uniform([0, 0 if dual else 0.5, -2, *[0.1] * 4], [3, 0.8 if dual else 2, 0.5, *[1] * 4], (STARTS, 7))
     return [-minimize(cost, start, method="L-BFGS-B", bounds=bounds).fun for start in starts]

@@ -7,35 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import (
-    COMPARED,
-    CONFIGS,
-    CONFLICT,
-    TIMES,
-    Rows,
-    ratio,
-    run,
-    simulated,
-    spec,
-    timed,
-    uniform,
-)
+from benchmarks.harness import COMPARED, CONFIGS, CONFLICT, TIMES, Rows, ratio, run, simulated, spec, timed, uniform
 from mfa_cli import api
 
 COLUMNS = COMPARED
 SHARED = uniform(b=(0.3, 0.8), non_dec=(0.25, 0.4))
 DMC = SHARED | uniform(muc=(2, 6), tau=(0.02, 0.15), A=(0.02, 0.2))
 MODELS = {
-    "ratcliff": {
-        "type": "ratcliff",
-        "parameters": SHARED | {"muc": {"by": "Cond", "prior": {"uniform": [2, 6]}}},
-    },
+    "ratcliff": {"type": "ratcliff", "parameters": SHARED | {"muc": {"by": "Cond", "prior": {"uniform": [2, 6]}}}},
     "dmc": {"type": "dmc", "parameters": DMC},
     "dmc_variable": {"type": "dmc", "parameters": DMC | uniform(sd_non_dec=(0.01, 0.05), alpha=(2, 8))},
-    "ssp": {
-        "type": "ssp",
-        "parameters": SHARED | uniform(p=(2, 5), sd_0=(1, 2.5), range_non_dec=(0.05, 0.2)),
-    },
+    "ssp": {"type": "ssp", "parameters": SHARED | uniform(p=(2, 5), sd_0=(1, 2.5), range_non_dec=(0.05, 0.2))},
 }
 STATED = {"ratcliff": 8.5, "dmc": 12.6, "dmc_variable": 18.0, "ssp": 18.0}
 """Seconds per fit of dRiftDM 0.3.2.9000 on one core of an AMD EPYC. That of SSP is taken to be DMC's."""
@@ -45,9 +27,7 @@ def driftdm(name: str) -> tuple[float, str]:
     """On the file that was simulated last."""
     command = ["Rscript", str(Path(__file__).with_name("driftdm.R")), name, "data/a.csv"]
     try:
-        return float(
-            subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
-        ), "dRiftDM"
+        return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]), "dRiftDM"
     except (OSError, subprocess.CalledProcessError):
         return STATED[name], "dRiftDM (stated, not run)"
 
@@ -66,12 +46,7 @@ def rows() -> Rows:
                 ("fit", 40, lambda m=model, d=data: spec({"m": m}, {"estimator": "fit"}, data=d)),
             ):
                 each = run(path()).cpu / count
-                yield (
-                    f"`{case}` of {name}, per fit",
-                    f"{1000 * each:.0f} ms",
-                    beside,
-                    ratio(peers[name], each),
-                )
+                yield (f"`{case}` of {name}, per fit", f"{1000 * each:.0f} ms", beside, ratio(peers[name], each))
     one, two = (run(CONFIGS / "recovery.yaml", jobs, times=3) for jobs in (1, 2))
     each, theirs = one.cpu / 4000, (peers["ratcliff"] + peers["dmc"]) / 2
     yield "`recovery.yaml`, per fit", f"{1000 * each:.2g} ms", f"{peer}: {theirs:.3g} s", ratio(theirs, each)

@@ -33,9 +33,7 @@ def rows() -> Rows:
         study = api.load(spec({"m": model}, {"estimator": "compare", "criteria": "evidence"}, data=data))
         ours, row = timed(lambda: api.run(study, jobs=1).tables["a"].rows[0], 3)  # noqa: B023
         peers = {peer.__name__: peer(study) for peer in (nautilus, dynesty)}
-        beside = "; ".join(
-            f"{peer}: {seconds:.3g} s, {value:.2f}" for peer, (seconds, value) in peers.items()
-        )
+        beside = "; ".join(f"{peer}: {seconds:.3g} s, {value:.2f}" for peer, (seconds, value) in peers.items())
         yield (
             f"evidence of {name}",
             f"{ours:.2g} s, {-row['score'] / 2:.2f}",
@@ -62,8 +60,7 @@ def _likelihood(study: api.Study):
 
 
 def nautilus(study: api.Study) -> tuple[float, float]:
-    """With a quarter of its default live points, which is faster, until its effective sample gives the
-    error."""
+    """With a quarter of its default live points, which is faster, until its effective sample gives the error."""
     from nautilus import Sampler
 
     k, likelihood = _likelihood(study)
@@ -76,9 +73,7 @@ def dynesty(study: api.Study) -> tuple[float, float]:
     from dynesty import NestedSampler
 
     k, likelihood = _likelihood(study)
-    sampler = NestedSampler(
-        lambda u: likelihood(u)[0], lambda u: u, k, nlive=300, rstate=np.random.default_rng(0)
-    )
+    sampler = NestedSampler(lambda u: likelihood(u)[0], lambda u: u, k, nlive=300, rstate=np.random.default_rng(0))
     with warnings.catch_warnings(action="ignore"):
         seconds = timed(lambda: sampler.run_nested(print_progress=False))[0]
     return seconds * (sampler.results.logzerr[-1] / SE) ** 2, sampler.results.logz[-1]

@@ -19,10 +19,7 @@ FORMULA = {
 
 def unequal_variance(points: int, **more: object) -> dict:
     ranges = {"d_prime": [0, 3.25], "c": [-1.55, 1.55], "sigma": [0.3, 3]}
-    return {
-        "m": {"type": "sdt", "parameters": {k: {"range": v, "points": points} for k, v in ranges.items()}}
-        | more
-    }
+    return {"m": {"type": "sdt", "parameters": {k: {"range": v, "points": points} for k, v in ranges.items()}} | more}
 
 
 def computed(path, times: int = 3):
@@ -51,15 +48,9 @@ def rows() -> Rows:
 
     for name, analysis in (("MFA", {"estimator": "mfa"}), ("NML", {"estimator": "nml"})):
         own, formula = (
-            computed(spec(unequal_variance(150, **more), analysis, design={"trials": 100}))[0]
-            for more in ({}, FORMULA)
+            computed(spec(unequal_variance(150, **more), analysis, design={"trials": 100}))[0] for more in ({}, FORMULA)
         )
-        yield (
-            f"{name} of a formula",
-            f"{formula:.2g} s",
-            f"the built-in model: {own:.2g} s",
-            ratio(own, formula),
-        )
+        yield (f"{name} of a formula", f"{formula:.2g} s", f"the built-in model: {own:.2g} s", ratio(own, formula))
 
 
 def _unique_rows(points: int) -> int:
@@ -79,14 +70,7 @@ def _paper_s_recipe() -> float:
         return -(xlogy(counts, rates) + xlogy(40 - counts, 1 - rates)).sum(axis=0)
 
     for counts in 40 * rng.random((500, 2, 1)):
-        options = {
-            "maxiter": 300,
-            "tol": 0,
-            "atol": -1,
-            "polish": False,
-            "vectorized": True,
-            "updating": "deferred",
-        }
+        options = {"maxiter": 300, "tol": 0, "atol": -1, "polish": False, "vectorized": True, "updating": "deferred"}
         found = differential_evolution(
             cost, bounds, (counts,), init=rng.uniform(*bounds.T, (50, 3)), seed=rng, **options
         )

@@ -23,10 +23,7 @@ BASE_RATES = {
 THRESHOLD = {
     "type": "formula",
     "parameters": {"Do": [0, 1], "Dn": [0, 1], "g": {"range": [0, 1], "by": "rate"}},
-    "trees": {
-        "old": {"hit": "Do + (1 - Do) * g", "miss": "rest"},
-        "new": {"fa": "(1 - Dn) * g", "cr": "rest"},
-    },
+    "trees": {"old": {"hit": "Do + (1 - Do) * g", "miss": "rest"}, "new": {"fa": "(1 - Dn) * g", "cr": "rest"}},
 }
 TIMES = {"rt": "rt", "response": "response"}
 CHOICES = {"choice": "choice", "reward": "reward", "block": "block"}
@@ -51,8 +48,7 @@ usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(status)
 """
-"""A child starts with its parent's peak memory, so a small process must stand between it and the
-benchmark."""
+"""A child starts with its parent's peak memory, so a small process must stand between it and the benchmark."""
 
 
 def mfa(*words: Any, times: int = 1, **environment: str) -> Cost:
@@ -68,9 +64,7 @@ def mfa(*words: Any, times: int = 1, **environment: str) -> Cost:
 
 def spec(models: dict[str, Any], analysis: dict[str, Any], **blocks: Any) -> Path:
     """With one analysis, named `a`."""
-    Path("spec.yaml").write_text(
-        json.dumps({"seed": 11, "models": models, "analyses": {"a": analysis}} | blocks)
-    )
+    Path("spec.yaml").write_text(json.dumps({"seed": 11, "models": models, "analyses": {"a": analysis}} | blocks))
     return Path("spec.yaml")
 
 
@@ -82,11 +76,7 @@ def simulated(model: dict[str, Any], design: dict[str, Any], datasets: int, **re
     """The `data:` block of a newly simulated file."""
     path = spec({"m": model}, {"estimator": "simulate", "datasets": datasets}, design=design)
     mfa("run", path, "--out", "data", "--no-report")
-    return {
-        "file": "data/a.csv",
-        "participant": "participant",
-        "factors": list(design.get("factors", ())),
-    } | reading
+    return {"file": "data/a.csv", "participant": "participant", "factors": list(design.get("factors", ()))} | reading
 
 
 def column(name: str, table: str = "a") -> list[float]:

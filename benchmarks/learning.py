@@ -43,9 +43,7 @@ def rows() -> Rows:
     profile.runcall(api.run, study, jobs=1, only=["fits"])
     stats = pstats.Stats(profile)
     inside = sum(
-        entry[3]
-        for (file, _, name), entry in stats.stats.items()
-        if file.endswith("lca.py") and name == "simulate"
+        entry[3] for (file, _, name), entry in stats.stats.items() if file.endswith("lca.py") and name == "simulate"
     )
     own = stats.total_tt - inside
     yield (

@@ -70,16 +70,11 @@ def rows() -> Rows:
                 ("simulate", {"datasets": 200 * scale}, {"design": design}),
                 ("audit", {"measures": ["fia", "bic"], "precision": 0.05}, {"design": longer}),
             ):
-                models = {"m": model} | (
-                    {"grid": {"extends": "m", "parameters": grid}} if estimator == "mfa" else {}
-                )
+                models = {"m": model} | ({"grid": {"extends": "m", "parameters": grid}} if estimator == "mfa" else {})
                 costs[estimator].append(
                     run(spec(models, {"estimator": estimator} | options, **blocks), 1, "--no-report")
                 )
         yield (
             name,
-            *(
-                f"{small.wall:.1f}, {large.wall:.1f} s; {large.megabytes:.0f} MB"
-                for small, large in costs.values()
-            ),
+            *(f"{small.wall:.1f}, {large.wall:.1f} s; {large.megabytes:.0f} MB" for small, large in costs.values()),
         )

@@ -13,10 +13,7 @@ from mfa_cli import __version__
 from mfa_cli.core.errors import InputError, RunError
 
 app = typer.Typer(
-    help=(
-        "How flexible are your models, can your experiment tell them apart, "
-        "and which one do your data support?"
-    ),
+    help=("How flexible are your models, can your experiment tell them apart, and which one do your data support?"),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -69,35 +66,22 @@ def run(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR",
-            help="The output folder; with several specs, its parent.",
-            show_default="results/<spec name>",
+            metavar="DIR", help="The output folder; with several specs, its parent.", show_default="results/<spec name>"
         ),
     ] = None,
     check: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Recompute, compare with the tables in DIR, and write nothing."),
+        Path | None, typer.Option(metavar="DIR", help="Recompute, compare with the tables in DIR, and write nothing.")
     ] = None,
     jobs: Annotated[
         int | None,
         typer.Option("--jobs", "-j", min=1, max=4096, metavar="N", help="Workers.", show_default="all cores"),
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, max=2**63 - 1, metavar="N", help="In place of the spec's.")
-    ] = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="ANALYSIS", help="Run just this; may be repeated.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, metavar="N", help="In place of the spec's.")] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="ANALYSIS", help="Run just this; may be repeated.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Ignore saved work.")] = False,
-    no_report: Annotated[
-        bool, typer.Option("--no-report", help="Write no figures and no report.html.")
-    ] = False,
-    quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", help="Print only warnings, errors and drift.")
-    ] = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no figures and no report.html.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings, errors and drift.")] = False,
 ) -> None:
     """Compute the analyses of specs, print their tables and write the results."""
     with _exit_status():

@@ -1,6 +1,5 @@
 """What the commands do, between the options that Typer has parsed and the Python interface."""
 
-import inspect
 import os
 import time
 from collections.abc import Sequence
@@ -10,15 +9,11 @@ from pathlib import Path
 from rich.console import Console
 
 from mfa_cli.api import Study, drift, load, run
-from mfa_cli.core.design import Design
-from mfa_cli.core.errors import Faults, nearest, refuse
+from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.output import Section, Table
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import counted
-from mfa_cli.models.bind import defaults_of
-from mfa_cli.models.contract import Family, Parameter
-from mfa_cli.models.recipe import ModelOptions
-from mfa_cli.models.registry import TYPES
+from mfa_cli.models.catalogue import details, overview
 from mfa_cli.report.terminal import show
 from mfa_cli.run.check import reference_folder
 from mfa_cli.run.execute import selected
@@ -61,9 +56,7 @@ def run_specs(specs: Sequence[Path], request: Request) -> bool:
             folders.append(reference_folder(request.check, study.name))
         else:
             folders.append(
-                request.out
-                if request.out and len(studies) == 1
-                else (request.out or Path("results")) / study.name
+                request.out if request.out and len(studies) == 1 else (request.out or Path("results")) / study.name
             )
         if folders[-1] in folders[:-1]:
             raise refuse(f"two specs would share the folder {folders[-1]}", "Rename one, or run them apart.")
@@ -75,10 +68,7 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
     note = (lambda text: None) if request.quiet else say
     plans = [study.analyses[name].plan for name in selected(study, request.only)]
     seconds, memory = sum(plan.seconds for plan in plans), max(plan.memory for plan in plans) + PROCESS_BYTES
-    note(
-        f"{study.title}: roughly {duration(seconds)} of work for one core, "
-        f"in {memory / 1e9:.1f} GB per process."
-    )
+    note(f"{study.title}: roughly {duration(seconds)} of work for one core, in {memory / 1e9:.1f} GB per process.")
     for warning in study.warnings:
         warn(warning)
 
@@ -113,10 +103,7 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
     elif request.check:
         note(f"The tables agree with {folder} ({took}).")
     else:
-        saved = (
-            f"; {results.reused:,} of {counted(results.reused + results.computed, 'task')} "
-            "came from saved work"
-        )
+        saved = f"; {results.reused:,} of {counted(results.reused + results.computed, 'task')} came from saved work"
         note(f"Wrote {folder}{os.sep} in {took}{saved * bool(results.reused)}.")
     return not moved and not any(section.failures for section in results.sections)
 
@@ -125,10 +112,7 @@ def validate_specs(specs: Sequence[Path]) -> None:
     for study in _load_all(specs):
         rows = [
             {"analysis": name, "estimator": each.options.estimator, "size": each.plan.size}
-            | {
-                "time": duration(each.plan.seconds),
-                "memory": f"{(each.plan.memory + PROCESS_BYTES) / 1e9:.1f} GB",
-            }
+            | {"time": duration(each.plan.seconds), "memory": f"{(each.plan.memory + PROCESS_BYTES) / 1e9:.1f} GB"}
             for name, each in study.analyses.items()
         ]
         notes = ["Times are rough, for one core; memory is per process."]
@@ -143,65 +127,7 @@ def validate_specs(specs: Sequence[Path]) -> None:
 
 
 def list_models(name: str | None) -> None:
-    if name is not None and name not in TYPES:
-        raise refuse(f"unknown model type '{name}'", nearest(name, TYPES))
-    if name is None:
-        rows = [
-            {
-                "type": key,
-                "free by default": ", ".join(
-                    n for n, p in _parameters(key).items() if p.range and p.value is None
-                )
-                or "yours",
-            }
-            | {"about": (inspect.getdoc(make) or "").partition("\n")[0]}
-            for key, (make, _) in TYPES.items()
-        ]
-        _show(
-            Table.from_rows(
-                "models", "Model types", rows, notes=("`mfa models TYPE` shows one in full.",), role="view"
-            )
-        )
-        return
-    make, options = TYPES[name]
-    title, _, about = (inspect.getdoc(make) or "").partition("\n\n")
-    rows = [
-        {
-            "parameter": key,
-            "default": "free"
-            if p.value is None and p.range
-            else "give it"
-            if p.value is None
-            else f"{p.value:g}",
-        }
-        | {"range": "{:g} to {:g}".format(*p.range) if p.range else "", "about": p.about}
-        for key, p in _parameters(name).items()
-    ]
-    family, own = _family(name), [key for key in options.model_fields if key not in ModelOptions.model_fields]
-    trees = "; ".join(f"{tree} ({', '.join(categories)})" for tree, categories in family.trees.items())
-    notes = [
-        " ".join(about.split()),
-        trees and f"Trees: {trees}.",
-        own and f"Own keys: {', '.join(own)}.",
-        family.citation,
-    ]
-    rows = rows or [{"parameter": "yours"}]
-    _show(
-        Table.from_rows(
-            name, f"{name}: {title}", rows, notes=tuple(map(str, filter(None, notes))), role="view"
-        )
-    )
-
-
-def _family(name: str) -> Family:
-    """An empty one for the types that the user spells out."""
-    make = TYPES[name][0]
-    required = any(each.default is each.empty for each in inspect.signature(make).parameters.values())
-    return Family() if required else make()
-
-
-def _parameters(name: str) -> dict[str, Parameter]:
-    return defaults_of(_family(name), Design())
+    _show(overview() if name is None else details(name))
 
 
 def _show(table: Table) -> None:

@@ -40,9 +40,7 @@ class Project:
     def write(self, spec, **files):
         """A file `data_csv` is written as `data.csv`."""
         for name, text in files.items():
-            (self.folder / ".".join(name.rsplit("_", 1))).write_text(
-                dedent(text).lstrip("\n"), encoding="utf-8"
-            )
+            (self.folder / ".".join(name.rsplit("_", 1))).write_text(dedent(text).lstrip("\n"), encoding="utf-8")
         text = dedent(spec).lstrip("\n").replace(" THRESHOLD", THRESHOLD).replace("COIN", COIN)
         (self.folder / "spec.yaml").write_text(text, encoding="utf-8")
         return self.folder / "spec.yaml"

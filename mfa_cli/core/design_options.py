@@ -20,12 +20,7 @@ MAX_TRIALS = 10**8
 def _trials(value: Any) -> Any:
     if isinstance(value, dict):
         return {key if isinstance(key, str) else label(key): _trials(inner) for key, inner in value.items()}
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or not 0 <= value <= MAX_TRIALS
-        or value % 1
-    ):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_TRIALS or value % 1:
         raise ValueError(
             f"{str(value)[:40]} is no number of trials\n"
             f"Give a whole number up to {MAX_TRIALS:,}, or a mapping of them by tree or level."
@@ -44,9 +39,7 @@ def _rows(value: Any) -> Any:
 
 
 Arms = Annotated[list[float], Field(min_length=2, max_length=1000)]
-ByBlock = Annotated[
-    list[Arms], Field(min_length=1), BeforeValidator(_rows, json_schema_input_type=Arms | list[Arms])
-]
+ByBlock = Annotated[list[Arms], Field(min_length=1), BeforeValidator(_rows, json_schema_input_type=Arms | list[Arms])]
 
 
 class BanditOptions(Options):
@@ -66,9 +59,7 @@ class BanditOptions(Options):
         if bool(self.probabilities) == bool(self.means) or bool(self.means) != bool(self.sd):
             raise ValueError("the rewards are not defined\nGive either `probabilities`, or `means` and `sd`.")
         if len({len(row) for row in self.probabilities or self.means or ()}) > 1:
-            raise ValueError(
-                "the blocks differ in their number of arms\nGive each block a number for every arm."
-            )
+            raise ValueError("the blocks differ in their number of arms\nGive each block a number for every arm.")
         if any(not 0 <= chance <= 1 for row in self.probabilities or () for chance in row):
             raise ValueError("a probability is outside [0, 1]\nFor normal rewards give `means` and `sd`.")
         return self
@@ -95,9 +86,7 @@ class DesignOptions(Options):
     def outline(self) -> Design:
         """The design without trees and trials."""
         if (cells := prod(map(len, self.factors.values()))) > MAX_CELLS:
-            raise refuse(
-                f"the design has {cells:,} cells, and {MAX_CELLS:,} is the limit", "Drop a factor.", "factors"
-            )
+            raise refuse(f"the design has {cells:,} cells, and {MAX_CELLS:,} is the limit", "Drop a factor.", "factors")
         if self.trials is not None and self.bandit and self.bandit.trials:
             raise refuse("`trials` is given here and under `bandit`", "Keep one.", "trials")
         design = Design(tuple(self.factors), tuple(product(*self.factors.values())))
@@ -105,23 +94,16 @@ class DesignOptions(Options):
         return self.bandit.applied(design) if self.bandit else design
 
     def counted(self, design: Design, trees: Sequence[Sequence[str]], known: Sequence[str]) -> Design:
-        """With the trials, if there are any. `trees` has the names that each tree goes by; `known` has all
-        trees'."""
+        """With the trials, if there are any. `trees` has the names that each tree goes by; `known` has all trees'."""
         if (trials := self.bandit.trials if self.bandit and self.bandit.trials else self.trials) is None:
             return design
-        valid, faults = (
-            [*known, *design.cell_names, *(level for cell in design.cells for level in cell)],
-            Faults(),
-        )
+        valid, faults = ([*known, *design.cell_names, *(level for cell in design.cells for level in cell)], Faults())
         for key in _keys(trials):
             if key.casefold() not in map(str.casefold, valid):
                 faults.add(f"'{key}' is no tree or level", nearest(key, filter(None, valid)), "trials", key)
         faults.raise_any()
         table = np.array(
-            [
-                [_look_up(trials, [*names, *cell, ".".join(cell)]) for names in trees or [[]]]
-                for cell in design.cells
-            ]
+            [[_look_up(trials, [*names, *cell, ".".join(cell)]) for names in trees or [[]]] for cell in design.cells]
         )
         if not table.any():
             raise refuse("the design has no trials", "Give a number above 0.", "trials")

@@ -32,11 +32,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "sign": (np.sign, 1, 1),
     "pnorm": (_pnorm, 1, 3),
     "qnorm": (lambda p, mean=0.0, sd=1.0: mean + sd * special.ndtri(p), 1, 3),
-    "dnorm": (
-        lambda x, mean=0.0, sd=1.0: np.exp(-(np.divide(x - mean, sd) ** 2) / 2) / sd / 2.5066282746310002,
-        1,
-        3,
-    ),
+    "dnorm": (lambda x, mean=0.0, sd=1.0: np.exp(-(np.divide(x - mean, sd) ** 2) / 2) / sd / 2.5066282746310002, 1, 3),
     "probit": (special.ndtri, 1, 1),
     "logit": (special.logit, 1, 1),
     "qlogis": (special.logit, 1, 1),
@@ -68,16 +64,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **COMPARISONS,
     **{name: function for name, (function, _, _) in FUNCTIONS.items()},
 }
-_BINDING = {
-    "or": 1,
-    "and": 2,
-    **dict.fromkeys([*COMPARISONS, "in"], 4),
-    "+": 5,
-    "-": 5,
-    "*": 6,
-    "/": 6,
-    "^": 8,
-}
+_BINDING = {"or": 1, "and": 2, **dict.fromkeys([*COMPARISONS, "in"], 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 _SPELLINGS = {"**": "^", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "\u2212": "-"}
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -100,9 +87,7 @@ class Expression:
     def names(self) -> list[str]:
         return list(dict.fromkeys(value for kind, value in self.steps if kind == "name"))
 
-    def __call__(
-        self, values: Mapping[str, Any], operations: Mapping[str, Callable[..., Any]] = OPERATIONS
-    ) -> Any:
+    def __call__(self, values: Mapping[str, Any], operations: Mapping[str, Callable[..., Any]] = OPERATIONS) -> Any:
         stack: list[Any] = []
         with np.errstate(all="ignore"):
             for kind, value in self.steps:
@@ -235,8 +220,6 @@ class _Parser:
             self.steps.append((word, count))
         elif kind in ("number", "name") or (kind == "text" and self.allow_text):
             self.at += 1
-            self.steps.append(
-                (kind, float(word) if kind == "number" else word[1:-1] if word[0] in "`'\"" else word)
-            )
+            self.steps.append((kind, float(word) if kind == "number" else word[1:-1] if word[0] in "`'\"" else word))
         else:
             raise self.unexpected("a number, a name or '('")

@@ -11,11 +11,7 @@ _OWN_KEYS = {
     "choices": ("choice", "reward", "block", "arms"),
     "counts": ("columns", "tree", "response", "count"),
 }
-_REASONS = {
-    "response times": "`rt` is given",
-    "choices": "`choice` is given",
-    "counts": "no `rt` or `choice` is given",
-}
+_REASONS = {"response times": "`rt` is given", "choices": "`choice` is given", "counts": "no `rt` or `choice` is given"}
 
 
 def is_mdt(options: DataOptions) -> bool:
@@ -53,9 +49,7 @@ def _check_counts(options: DataOptions, faults: Faults) -> None:
     if options.response is None:
         for key in ("tree", "count"):
             if getattr(options, key) is not None:
-                faults.add(
-                    f"`{key}` needs `response`", "Name the column that holds each row's category.", key
-                )
+                faults.add(f"`{key}` needs `response`", "Name the column that holds each row's category.", key)
     elif options.columns is not None:
         cause = "`columns` is for a column per category, and `response` for a row per category or trial"
         faults.add(cause, "Keep the one that fits the file.", "columns")
@@ -85,9 +79,7 @@ def _check_choices(options: DataOptions, faults: Faults) -> None:
 def roles(options: DataOptions) -> list[tuple[str, str]]:
     """Each key that names a column, with that column."""
     named = [(key, name) for key in ("participant", "factors", "block") for name in getattr(options, key)]
-    named += [
-        (key, name) for key in ("tree", "count", "rt", "choice", "reward") if (name := getattr(options, key))
-    ]
+    named += [(key, name) for key in ("tree", "count", "rt", "choice", "reward") if (name := getattr(options, key))]
     return named + ([("response", options.response.column)] if options.response else [])
 
 

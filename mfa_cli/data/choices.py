@@ -14,23 +14,12 @@ from mfa_cli.core.design import Bandit, Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.data.layout import Grid, combine, find_cells, find_people, merge
 from mfa_cli.data.options import DataOptions
-from mfa_cli.data.spelling import (
-    NO_RESPONSE,
-    Lookup,
-    as_identifier,
-    code_key,
-    identifier_key,
-    listed,
-    number,
-    quoted,
-)
+from mfa_cli.data.spelling import NO_RESPONSE, Lookup, as_identifier, code_key, identifier_key, listed, number, quoted
 from mfa_cli.data.table import Column, Table, declare
 
 MAX_ARMS = 100
 
-_MISS = re.compile(
-    r"-[0-9]+|99+|miss(ed|ing)?|time_?out|no_?resp(onse)?|nr|omi(t|tted|ssion)|too_?(slow|late)"
-)
+_MISS = re.compile(r"-[0-9]+|99+|miss(ed|ing)?|time_?out|no_?resp(onse)?|nr|omi(t|tted|ssion)|too_?(slow|late)")
 
 
 def read_choices(
@@ -54,8 +43,7 @@ def read_choices(
     design = replace(design, arms=arms, rewards=_agreed_range(reward[made], design.bandit, table.file))
     grid = Grid(people.of_row, cell[:, 0], len(people.names), len(design.cells))
     starts = (
-        (block >= 0) & (np.diff(block, prepend=-1) != 0)
-        for block in grid.deal(combine(blocks, len(table))[0], -1)
+        (block >= 0) & (np.diff(block, prepend=-1) != 0) for block in grid.deal(combine(blocks, len(table))[0], -1)
     )
     arrays = zip(grid.deal(made.astype(float)), grid.deal(choice, -1), grid.deal(reward), starts)
     return people.participants(table, [Choices(design, *each) for each in arrays])
@@ -65,9 +53,7 @@ def _agreed_range(rewards: Array, bandit: Bandit | None, file: str) -> tuple[flo
     """The lowest and highest reward, of the file and the spec's task alike."""
     ends = (bandit and bandit.pays) or _reward_range(rewards)
     if bandit and bandit.sd is None and (other := rewards[~np.isin(rewards, ends)]).size:
-        cause = (
-            f"the design's bandit pays {ends[0]:g} or {ends[1]:g}, but {file} has a reward of {other[0]:g}"
-        )
+        cause = f"the design's bandit pays {ends[0]:g} or {ends[1]:g}, but {file} has a reward of {other[0]:g}"
         raise refuse(cause, "Describe the task with `means` and `sd`, or with its two `rewards`.", "reward")
     return ends
 
@@ -90,9 +76,7 @@ def _choices(table: Table, column: Column, rewards: Column, codes: list[str], ar
     return arms or len(codes), choice
 
 
-def _guess_arms(
-    table: Table, column: Column, rewards: Column, missed: Array, arms: int
-) -> tuple[list[str], int]:
+def _guess_arms(table: Table, column: Column, rewards: Column, missed: Array, arms: int) -> tuple[list[str], int]:
     """The codes of the arms in order, and the number of arms."""
     found = sorted({code_key(text) for text in column.values if text.lower() not in NO_RESPONSE})
     if not found:
@@ -119,9 +103,7 @@ def _guess_arms(
     one_based, zero_based = ([str(arm + base) for arm in range(size)] for base in (1, 0))
     codes = next((each for each in (one_based, zero_based) if set(found) <= set(each)), found)
     if doubtful or len(found) < size or (size > 2 and not arms and codes != one_based):
-        table.warn(
-            f"column {quoted(column.name)} is read as {size} arms, in the order {listed(codes)}. {remedy}"
-        )
+        table.warn(f"column {quoted(column.name)} is read as {size} arms, in the order {listed(codes)}. {remedy}")
     return codes, size
 
 

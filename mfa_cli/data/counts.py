@@ -24,9 +24,7 @@ _PARTLY_MISSING = (
 )
 
 
-def read_wide(
-    table: Table, options: DataOptions, design: Design, attributes: Sequence[str]
-) -> tuple[Participant, ...]:
+def read_wide(table: Table, options: DataOptions, design: Design, attributes: Sequence[str]) -> tuple[Participant, ...]:
     blocks, faults = find_blocks(table, options, design), Faults()
     size = len(blocks[0].columns)
     limit_slots(len(table) * len(blocks) * size)
@@ -51,9 +49,7 @@ def read_wide(
     return _add_up(table, people, design, places.ravel(), counts.ravel())
 
 
-def read_long(
-    table: Table, options: DataOptions, design: Design, attributes: Sequence[str]
-) -> tuple[Participant, ...]:
+def read_long(table: Table, options: DataOptions, design: Design, attributes: Sequence[str]) -> tuple[Participant, ...]:
     """Without `count`, each row is one trial."""
     assert options.response is not None
     faults, counts = Faults(), np.ones(len(table))
@@ -83,9 +79,7 @@ def read_long(
     return _add_up(table, people, design, (group * len(tree_of) + category)[keep], counts[keep])
 
 
-def _add_up(
-    table: Table, people: People, design: Design, places: Array, counts: Array
-) -> tuple[Participant, ...]:
+def _add_up(table: Table, people: People, design: Design, places: Array, counts: Array) -> tuple[Participant, ...]:
     """`places` point into the flattened (participants, cells, categories)."""
     shape = len(people.names), 1, len(design.cells), design.tree_slices[-1].stop
     limit_slots(slots := int(np.prod(shape)))
@@ -101,9 +95,7 @@ def _counts(table: Table, column: Column) -> Array:
     # A count that a program computed as rate times trials carries rounding error.
     fractional = np.abs(counts - np.rint(counts)) > 1e-9
     with faults.under():
-        table.refuse(
-            column, counts < 0, "a count cannot be negative", lambda t: f"Correct it. {declare(column, t)}"
-        )
+        table.refuse(column, counts < 0, "a count cannot be negative", lambda t: f"Correct it. {declare(column, t)}")
     with faults.under():
         remedy = "Give plain frequencies: no rates, corrections for zero cells or thousands separators."
         table.refuse(column, fractional & (counts > 0), "a count must be a whole number", remedy)

@@ -96,9 +96,7 @@ def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
                 break
             if len(fields) > MAX_COLUMNS:
                 cause = f"the row has {len(fields):,} fields, and the limit is {MAX_COLUMNS:,}"
-                raise source.error(
-                    cause, "Save the data in long form, with a row for each count or trial.", line
-                )
+                raise source.error(cause, "Save the data in long form, with a row for each count or trial.", line)
             below = [row for _, row in rows[index + 1 : index + 1 + _SAMPLE]]
             longer = [row for row in below if len(row) == len(fields) + 1]
             row_names = 2 * len(longer) > len(below) and any(row[-1].strip() for row in longer)

@@ -77,9 +77,7 @@ class _Evaluator:
         table = self.table
         names = [name for name in expression.names if name in table or name.lower() not in CONSTANTS]
         table.require(names, f"Text in `{self.key[0]}` needs quotes.")
-        values = {
-            name: table[name] if name in names else CONSTANTS[name.lower()] for name in expression.names
-        }
+        values = {name: table[name] if name in names else CONSTANTS[name.lower()] for name in expression.names}
         operations: dict[str, Callable[..., Any]] = {
             name: partial(self.numeric, operation) for name, operation in OPERATIONS.items()
         }

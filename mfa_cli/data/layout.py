@@ -57,9 +57,7 @@ class People:
         return tuple(each for each in everyone if each.data.weights.any())
 
 
-def find_people(
-    table: Table, options: DataOptions, attributes: Sequence[str], by_row: bool = False
-) -> People:
+def find_people(table: Table, options: DataOptions, attributes: Sequence[str], by_row: bool = False) -> People:
     """In order of first appearance. Without `participant` there is one, or with `by_row` one in each row."""
     for name in options.participant:
         _limit_people(len(table[name].values), 2 * MAX_PARTICIPANTS)
@@ -237,6 +235,4 @@ class Grid:
         """Each participant's values, (1, C, n)."""
         whole = np.full(self.ends[-1], padding, values.dtype)
         whole[self.slots] = values
-        return (
-            part.reshape(1, self.cells, len(part) // self.cells) for part in np.split(whole, self.ends[:-1])
-        )
+        return (part.reshape(1, self.cells, len(part) // self.cells) for part in np.split(whole, self.ends[:-1]))

@@ -64,9 +64,7 @@ def read_mdt(source: Source, trees: tuple[Tree, ...]) -> Table:
     del faults.found[MAX_FAULTS:]
     faults.raise_any()
     if not rows:
-        raise source.error(
-            "the file holds no data set", "Write a title, then a category and a count on each line."
-        )
+        raise source.error("the file holds no data set", "Write a title, then a category and a count on each line.")
 
     apart = len(set(map(identifier_key, titles)) - MISSING) == len(titles)
     people = titles if apart else [str(at + 1) for at in range(len(titles))]
@@ -77,9 +75,7 @@ def read_mdt(source: Source, trees: tuple[Tree, ...]) -> Table:
         [count for _, count in rows],
     ]
     columns = dict(enumerate(map(Column.of, HEADER, texts)))
-    table = Table(
-        source.file, 1, HEADER, columns, np.array([line for line, _ in rows]), np.arange(len(rows)) + 1
-    )
+    table = Table(source.file, 1, HEADER, columns, np.array([line for line, _ in rows]), np.arange(len(rows)) + 1)
     if by_place:
         table.warn(f"categories are numbered, and are read in the models' order: {listed(names, 30)}.")
     return table

@@ -32,9 +32,7 @@ class DataOptions(Options):
     """Counts in long form: how often each row's response was given."""
     response: Annotated[
         Response | None,
-        BeforeValidator(
-            lambda v: {"column": v} if isinstance(v, str) else v, json_schema_input_type=Response | str
-        ),
+        BeforeValidator(lambda v: {"column": v} if isinstance(v, str) else v, json_schema_input_type=Response | str),
     ] = None
     rt: Name | None = None
     rt_unit: Literal["s", "ms"] = "s"

@@ -58,11 +58,7 @@ def read(options: DataOptions, folder: Path, design: Design, attributes: Sequenc
             find_blocks(table, options, design)  # so that the missing columns are all named at once
     faults.raise_any()
 
-    readers = {
-        ResponseTimes: read_response_times,
-        Choices: read_choices,
-        Counts: read_wide if wide else read_long,
-    }
+    readers = {ResponseTimes: read_response_times, Choices: read_choices, Counts: read_wide if wide else read_long}
     participants = readers[kind](table, options, design, attributes)
     return Observed(options.file, source.digest, participants, tuple(dict.fromkeys(table.warnings)))
 

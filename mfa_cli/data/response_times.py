@@ -32,9 +32,7 @@ def read_response_times(
         table.numbers(column)
     rt = column.numbers / (1000 if options.rt_unit == "ms" else 1)
     with faults.under():
-        answered, upper = _responses(
-            table, options.response, rt > 0, options.response.column in options.derive
-        )
+        answered, upper = _responses(table, options.response, rt > 0, options.response.column in options.derive)
     with faults.under():
         people = find_people(table, options, attributes)
         _check_unit(table, column, options.rt_unit, people)

@@ -42,9 +42,7 @@ def load(path: Path) -> Source:
             raise refuse(cause, "Save only the columns that the spec uses, or split the file.", "file")
         raw = path.read_bytes()
     except OSError as error:
-        raise refuse(
-            f"cannot read '{file}': {error.strerror}", "Check the path and rights.", "file"
-        ) from None
+        raise refuse(f"cannot read '{file}': {error.strerror}", "Check the path and rights.", "file") from None
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -131,9 +131,7 @@ class Table:
             faults.append(Fault(whole, advice, file=self.file, line=int(self.lines[row])))
         if (more := len(first) - MAX_FAULTS) > 0:
             faults.append(
-                Fault(
-                    f"column {quoted(column.name)} holds {counted(more, 'more such value')}", file=self.file
-                )
+                Fault(f"column {quoted(column.name)} holds {counted(more, 'more such value')}", file=self.file)
             )
         raise InputError(*faults)
 
@@ -153,9 +151,7 @@ class Table:
                 column,
                 unread & ~column.among(NO_RESPONSE),
                 "not a number",
-                lambda text: (
-                    f"Write a plain number, without unit or thousands separator. {declare(column, text)}"
-                ),
+                lambda text: f"Write a plain number, without unit or thousands separator. {declare(column, text)}",
             )
         self.check_marks([column])
         return column.numbers

@@ -60,9 +60,7 @@ class Pattern:
                 runs[-1] += names[part] if at % 2 else part
         first, *later = (r"[\s_]++".join(map(re.escape, re.split(r"[\s_]+", run))) for run in runs)
         # A level ends where the text after it first fits. Atomic groups rule out slow backtracking.
-        return first + "".join(
-            [*(f"(?>(.+?){run})" for run in later[:-1]), *(f"(.+?){run}" for run in later[-1:])]
-        )
+        return first + "".join([*(f"(?>(.+?){run})" for run in later[:-1]), *(f"(.+?){run}" for run in later[-1:])])
 
     def match(self, name: str) -> tuple[int, tuple[str, ...]] | None:
         """The category and the levels that a column's name gives."""
@@ -104,8 +102,7 @@ def find_blocks(table: Table, options: DataOptions, design: Design) -> list[Bloc
 
 
 def _refuse_further_ratings(table: Table, trees: tuple[Tree, ...], used: Collection[int | None]) -> None:
-    """A column `old_7` beside the categories `old_1` to `old_6` holds trials that would be lost in
-    silence."""
+    """A column `old_7` beside the categories `old_1` to `old_6` holds trials that would be lost in silence."""
 
     def stem(name: str) -> str:
         return key.rstrip("0123456789") if (key := header_key(name))[-1:].isdigit() else ""
@@ -124,9 +121,7 @@ def _by_name(table: Table, mapping: dict[str, str], trees: tuple[Tree, ...]) -> 
         if len(places := {at % len(short) for at in lookup.all(category)}) == 1:
             columns[places.pop()] = column
         else:
-            faults.add(
-                f"the models have no category '{category}'", nearest(category, short), "columns", category
-            )
+            faults.add(f"the models have no category '{category}'", nearest(category, short), "columns", category)
     faults.raise_any()
     return Block({}, columns)
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.options import Name, Options
-from mfa_cli.core.output import Section, Table
+from mfa_cli.core.output import Section, Table, within
 from mfa_cli.estimators.base import Analysis, Setup
 
 SELECTORS = ("model", "transform", "criterion", "participant", "simulated", "fitted", "trials")
@@ -34,30 +34,19 @@ class RowOptions(Options):
         """That the row picks out exactly one value."""
         if not analysis.value:
             raise refuse(
-                f"`{analysis.estimator}` gives no single value to put in a table",
-                "Name another analysis.",
-                "analysis",
+                f"`{analysis.estimator}` gives no single value to put in a table", "Name another analysis.", "analysis"
             )
         axes, faults = analysis.axes(setup), Faults()
         for key, value in self.selection().items():
             if key not in axes:
                 faults.add(
-                    f"the rows of '{self.analysis}' do not differ in `{key}`",
-                    f"Choose by {', '.join(axes)}.",
-                    key,
+                    f"the rows of '{self.analysis}' do not differ in `{key}`", f"Choose by {', '.join(axes)}.", key
                 )
             elif value not in axes[key]:
                 faults.add(f"'{self.analysis}' has no {key} '{value}'", nearest(value, axes[key]), key)
         for key, values in axes.items():
-            if (
-                len(values) > 1
-                and key not in self.selection()
-                and not (key == "transform" and "identity" in values)
-            ):
-                faults.add(
-                    f"'{self.analysis}' has several values of `{key}`",
-                    f"Add `{key}: {values[0]}` or another.",
-                )
+            if len(values) > 1 and key not in self.selection() and not (key == "transform" and "identity" in values):
+                faults.add(f"'{self.analysis}' has several values of `{key}`", f"Add `{key}: {values[0]}` or another.")
         faults.raise_any()
 
 
@@ -65,14 +54,10 @@ class TableOptions(Options):
     title: Name | None = None
     rows: Annotated[list[RowOptions], Field(min_length=1)]
 
-    def assemble(
-        self, name: str, analyses: Mapping[str, Analysis], sections: Mapping[str, Section]
-    ) -> Section:
+    def assemble(self, name: str, analyses: Mapping[str, Analysis], sections: Mapping[str, Section]) -> Section:
         rows, slack = [], []
         for row in self.rows:
-            table = next(
-                t for t in sections[row.analysis].tables if t.name == row.analysis and t.role != "view"
-            )
+            table = next(t for t in sections[row.analysis].tables if t.name == row.analysis and t.role != "view")
             column, matches = analyses[row.analysis].value, np.ones(len(table), bool)
             for key, wanted in row.selection().items():
                 matches &= [str(value) == wanted for value in table.columns[key]]
@@ -92,5 +77,5 @@ class TableOptions(Options):
                 }
             )
             slack.append(np.broadcast_to(table.tolerance.get(column, 0), len(table))[at])
-        title, tolerance = self.title or name, dict.fromkeys(("value", "se", "difference"), np.array(slack))
+        title, tolerance = self.title or name, within(np.array(slack), "value se difference")
         return Section(name, title, [Table.from_rows(name, title, rows, tolerance=tolerance)])

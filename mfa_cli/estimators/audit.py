@@ -1,9 +1,6 @@
 """`estimator: audit`: the checks of Evans et al., for any models and any measure of complexity."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from math import hypot, inf
+from math import inf
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,27 +8,22 @@ from pydantic import Field
 
 from mfa_cli.core.errors import Faults, InputError
 from mfa_cli.core.options import one_or_more
-from mfa_cli.core.output import Row, Section, Table
+from mfa_cli.core.output import Row, Section, Table, within
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations, describe, needs
-from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed
+from mfa_cli.estimators.audit_checks import STANDARD_ERRORS, Auditor
+from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed, sentences
 from mfa_cli.estimators.compare import Nested, check_nested
-from mfa_cli.estimators.mfa import GridOptions, check_transforms, grid_seconds
+from mfa_cli.estimators.grids import GridOptions, check_transforms, grid_seconds
 from mfa_cli.estimators.scoring import penalty_seconds
-from mfa_cli.estimators.variants import range_pair, refinements
-from mfa_cli.inference.criteria import Scoring, fia_of, information_criterion
-from mfa_cli.inference.flexibility import Grid
-from mfa_cli.inference.information import touched_in
+from mfa_cli.estimators.variants import refinements
+from mfa_cli.inference.criteria import Scoring
 from mfa_cli.inference.nesting import verify
-from mfa_cli.inference.nml import nml
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.importance import Estimate
 
 Measure = Literal["mfa", "nml", "fia", "aic", "bic"]
 Check = Literal["nesting", "range", "transform", "granularity"]
 PRECISION = {"mfa": 0.002, "nml": 0.03, "fia": 0.005}
-STANDARD_ERRORS = 3
-"""A difference counts against a measure only beyond this many."""
 
 
 class Audit(GridOptions):
@@ -50,6 +42,9 @@ class Audit(GridOptions):
     """The share by which a ratio may move under a transform, or a value under a finer grid."""
     precision: Precision | None = None
 
+    def _precision(self, measure: str) -> float:
+        return self.precision or PRECISION.get(measure, 0)
+
     def plan(self, setup: Setup) -> Plan:
         faults, seconds, warnings = Faults(), 0.0, []
         check_transforms(self.transforms, faults)
@@ -61,9 +56,7 @@ class Audit(GridOptions):
                 if set(self.measures) - {"mfa"}:
                     needs.likelihood([model])
                     needs.simulator([model])
-                    scoring = Scoring(
-                        {m: self.precision or PRECISION[m] for m in ("nml", "fia") if m in self.measures}
-                    )
+                    scoring = Scoring({m: self._precision(m) for m in ("nml", "fia") if m in self.measures})
                     seconds += (1 + len({free.base for free in model.space.free})) * penalty_seconds(
                         scoring, [model], [model.design]
                     )
@@ -81,45 +74,31 @@ class Audit(GridOptions):
         pairs, rows = self._nestings(setup), []
         for measure in dict.fromkeys(self.measures):
             models = [model for model in setup.models if measure != "fia" or not _no_fia(model)]
-            auditor = _Auditor(self, measure, runner, models, pairs)
+            auditor = Auditor(
+                self, measure, self._precision(measure), self.tolerance, self.transforms, runner, models, pairs
+            )
             rows += [
-                {"measure": measure, "check": check} | row
-                for check in self.checks
-                for row in getattr(auditor, check)()
+                {"measure": measure, "check": check} | row for check in self.checks for row in getattr(auditor, check)()
             ]
         title = self.title or "Audit of complexity measures"
         section = Section(setup.name, title)
         if "nesting" in self.checks and not pairs:
-            section.warnings.append(
-                "No model is known to be nested in another. Name such pairs under `nested`."
-            )
-        names = (
-            "measure",
-            "check",
-            "model",
-            "other",
-            "varied",
-            "verdict",
-            "value",
-            "other_value",
-            "se",
-            "finding",
-        )
+            section.warnings.append("No model is known to be nested in another. Name such pairs under `nested`.")
+        names = ("measure", "check", "model", "other", "varied", "verdict", "value", "other_value", "se", "finding")
         columns = {name: [row.get(name) for row in rows] for name in names}
         se = np.nan_to_num(np.array(columns["se"], float))
-        tolerance = dict.fromkeys(("value", "other_value", "se"), 2e-4 + 5 * se) | {"finding": inf}
+        tolerance = within(2e-4 + 5 * se, "value other_value se") | {"finding": inf}
         section.tables = [
             Table(setup.name, title, columns, role="data", tolerance=tolerance),
             *_views(setup.name, title, rows),
         ]
-        section.methods = (
-            f"{listed([describe.CRITERIA[m] for m in self.measures])} were audited for "
-            f"{listed(self.checks)}. Nestings were "
-            "verified by fitting the larger model to the smaller one's predictions. "
-            "Each range in turn was tripled, or "
-            f"halved where it could not be. A difference counted beyond {STANDARD_ERRORS} standard errors, "
-            "and a change under a "
-            f"transform or a finer grid beyond {self.tolerance:.0%}."
+        section.methods = sentences(
+            f"The audit of {listed([describe.CRITERIA[m] for m in self.measures])} covered {listed(self.checks)}.",
+            "nesting" in self.checks
+            and "Nestings were verified by fitting the larger model to the smaller one's predictions.",
+            "range" in self.checks and "Each range in turn was tripled, or halved where it could not be.",
+            f"A difference counted beyond {STANDARD_ERRORS} standard errors.",
+            f"Under a transform or a finer grid, a value or a ratio could move by {self.tolerance:.0%}.",
         )
         section.citations = [citations.CRITIQUE, *citations.of(self.measures)]
         return section
@@ -145,162 +124,6 @@ def _no_fia(model: Model) -> str:
     except InputError as error:
         return error.faults[0].cause
     return ""
-
-
-@dataclass
-class _Auditor:
-    """Each check yields the rows of one measure."""
-
-    options: Audit
-    measure: str
-    runner: Runner
-    models: Sequence[Model]
-    pairs: Sequence[tuple[Model, Model]]
-
-    @property
-    def name(self) -> str:
-        return describe.CRITERIA[self.measure]
-
-    @property
-    def precision(self) -> float:
-        return self.options.precision or PRECISION.get(self.measure, 0)
-
-    def _mfa(self, grids: Sequence[Grid], transforms: Sequence[str] = ("identity",)) -> list[list[Estimate]]:
-        found = self.options.measure(grids, transforms, self.runner, self.precision)
-        return [[Estimate(each.complexity, each.se) for each in row] for row in found]
-
-    def _values(self, *models: Model) -> list[Estimate]:
-        if self.measure == "mfa":
-            return [row[0] for row in self._mfa([self.options.grid(model) for model in models])]
-        if self.measure == "nml":
-            return [nml(model, model.design, self.precision, self.runner).estimate for model in models]
-        if self.measure == "fia":
-            return fia_of([(model, model.design) for model in models], self.precision, self.runner)
-        return [
-            Estimate(
-                float(information_criterion(self.measure, len(touched_in(m, m.design)), m.design.total)) / 2
-            )
-            for m in models
-        ]
-
-    def _ordered(self, lesser: Model, greater: Model) -> Row:
-        """Fails where the model that can do less is rated the more complex."""
-        a, b = self._values(lesser, greater)
-        se = hypot(a.se, b.se)
-        verdict = (
-            "fails" if a.value - b.value > STANDARD_ERRORS * se + 1e-4 * (self.measure != "mfa") else "holds"
-        )
-        return {
-            "verdict": verdict if a.converged and b.converged else "did not converge",
-            "value": a.value,
-            "other_value": b.value,
-            "se": se,
-        }
-
-    def nesting(self) -> Iterator[Row]:
-        for small, large in (pair for pair in self.pairs if all(model in self.models for model in pair)):
-            row = self._ordered(small, large)
-            relation = "more complex than" if row["verdict"] == "fails" else "no more complex than"
-            finding = (
-                f"{self.name} rates {small.label} ({row['value']:.3f}) {relation} {large.label} "
-                f"({row['other_value']:.3f}), which contains it."
-            )
-            yield {"model": small.name, "other": large.name} | row | {"finding": finding}
-
-    def range(self) -> Iterator[Row]:
-        for model in self.models:
-            for name in dict.fromkeys(free.base for free in model.space.free):
-                if pair := range_pair(model, name):
-                    row = self._ordered(*pair)
-                    narrow, wide = (
-                        "{:g}, {:g}".format(*each.space.settings[name].range or ()) for each in pair
-                    )
-                    effect = "lowers" if row["verdict"] == "fails" else "does not lower"
-                    finding = (
-                        f"Widening {name} of {model.label} from [{narrow}] to [{wide}] {effect} {self.name}: "
-                        f"{row['value']:.3f}, then {row['other_value']:.3f}."
-                    )
-                    yield {"model": model.name, "varied": name} | row | {"finding": finding}
-
-    def _by_construction(self, reason: str) -> Iterator[Row]:
-        for model, each in zip(self.models, self._values(*self.models)):
-            row = {
-                "model": model.name,
-                "verdict": "holds",
-                "value": each.value,
-                "other_value": each.value,
-                "se": each.se,
-            }
-            yield row | {"finding": f"{self.name} of {model.label} {reason}, so this holds by construction."}
-
-    def transform(self) -> Iterator[Row]:
-        if self.measure != "mfa":
-            yield from self._by_construction("comes from the likelihood and uses no DVs")
-            return
-        grids = [self.options.grid(model) for model in self.models]
-        rivals = [pair for pair in combinations(grids, 2) if pair[0].dvs == pair[1].dvs]
-        for case in [
-            *rivals,
-            *([grid] for grid in grids if not any(grid is each for pair in rivals for each in pair)),
-        ]:
-            probabilities = all(limits == (0, 1) for limits in case[0].dvs.values())
-            transforms = [
-                "identity",
-                *(self.options.transforms or ["exp", "log", *["logit", "probit"] * probabilities]),
-            ]
-            found = np.array([[(each.value, each.se) for each in row] for row in self._mfa(case, transforms)])
-            with np.errstate(divide="ignore", invalid="ignore"):
-                values = found[0, :, 0] / (found[1, :, 0] if len(case) > 1 else 1)
-                errors = values * np.linalg.norm(found[..., 1] / found[..., 0], axis=0)
-            errors = np.hypot(errors, errors[0])
-            excess = np.nan_to_num(np.abs(values - values[0]) - STANDARD_ERRORS * errors) / values[0]
-            flipped = ((values - 1) * (values[0] - 1) < 0) & (excess > 0) & (len(case) > 1)
-            worst = 1 + int(np.argmax((excess + 1e6 * flipped)[1:]))
-            subject = (
-                f"the ratio of {case[0].model.label} to {case[1].model.label}"
-                if len(case) > 1
-                else f"MFA of {case[0].model.label}"
-            )
-            yield {
-                "model": case[0].model.name,
-                "other": case[1].model.name if len(case) > 1 else None,
-                "varied": transforms[worst],
-                "verdict": "fails" if flipped[worst] or excess[worst] > self.options.tolerance else "holds",
-                "value": values[0],
-                "other_value": values[worst],
-                "se": errors[worst],
-                "finding": (
-                    f"Under {transforms[worst]}, {subject} goes from {values[0]:.3f} to {values[worst]:.3f}"
-                )
-                + (", which reverses their order." if flipped[worst] else "."),
-            }
-
-    def granularity(self) -> Iterator[Row]:
-        if self.measure != "mfa":
-            yield from self._by_construction("uses no grid")
-            return
-        for model in self.models:
-            grids = refinements(self.options.grid(model))
-            *_, coarse, fine = found = [row[0] for row in self._mfa(grids)]
-            se = hypot(coarse.se, fine.se)
-            settled = (
-                abs(fine.value - coarse.value) - STANDARD_ERRORS * se <= self.options.tolerance * fine.value
-            )
-            values, sizes = (
-                listed([f"{each.value:.3f}" for each in found]),
-                listed([f"{grid.size:,}" for grid in grids]),
-            )
-            yield {
-                "model": model.name,
-                "verdict": "holds" if settled else "fails",
-                "value": coarse.value,
-                "other_value": fine.value,
-                "se": se,
-                "finding": (
-                    f"MFA of {model.label} {'settles' if settled else 'does not settle'}: "
-                    f"{values} on grids of {sizes} points."
-                ),
-            }
 
 
 def _views(name: str, title: str, rows: list[Row]) -> list[Table]:

@@ -75,10 +75,7 @@ class Analysis(Options):
         free = {each.base for model in models for each in model.space.free}
         for name in set(self.priors) - free:
             raise refuse(
-                f"no model of this analysis has a free parameter '{name}'",
-                nearest(name, free),
-                "priors",
-                name,
+                f"no model of this analysis has a free parameter '{name}'", nearest(name, free), "priors", name
             )
         return tuple(with_priors(model, self.priors) for model in models)
 

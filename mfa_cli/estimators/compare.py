@@ -23,8 +23,7 @@ from mfa_cli.inference.nesting import verify
 
 PRECISION = {"aic": 0.0, "bic": 0.0, "nml": 0.02, "fia": 0.01, "evidence": 0.02, "cv": 0.25}
 Nested = Annotated[
-    list[Pair[Name]],
-    BeforeValidator(lambda v: [v] if isinstance(v, list) and v and not isinstance(v[0], list) else v),
+    list[Pair[Name]], BeforeValidator(lambda v: [v] if isinstance(v, list) and v and not isinstance(v[0], list) else v)
 ]
 
 
@@ -43,9 +42,7 @@ class Compare(Pooling, Selecting):
         Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")],
         Discriminator(
             lambda v: (
-                "<data>"
-                if isinstance(v, DataPrior) or (isinstance(v, dict) and "data_prior" in v)
-                else "<numbers>"
+                "<data>" if isinstance(v, DataPrior) or (isinstance(v, dict) and "data_prior" in v) else "<numbers>"
             )
         ),
     ] = {}
@@ -58,9 +55,7 @@ class Compare(Pooling, Selecting):
 
     @property
     def _scoring(self) -> Scoring:
-        return Scoring(
-            {name: self.precision.get(name, PRECISION[name]) for name in self.criteria}, self.folds, True
-        )
+        return Scoring({name: self.precision.get(name, PRECISION[name]) for name in self.criteria}, self.folds, True)
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
         names = [each.name for each in self.participants(setup)]
@@ -84,8 +79,7 @@ class Compare(Pooling, Selecting):
         faults.raise_any()
         counts_k = {"aic", "bic"} & set(self.criteria) or self.nested
         warnings = [
-            f"{each}. AIC, BIC and tests count them all."
-            for each in needs.not_identified(setup.models, designs)
+            f"{each}. AIC, BIC and tests count them all." for each in needs.not_identified(setup.models, designs)
         ]
         size = (
             f"{counted(len(designs), 'data set')} of {counted(len(set(designs)), 'design')}, "
@@ -106,17 +100,13 @@ class Compare(Pooling, Selecting):
         for criterion, precision in scoring.precision.items():
             by_design = criterion in ("nml", "fia")
             groups[criterion] = own_design * by_design
-            found = penalties(
-                criterion, models, list(distinct) if by_design else designs[:1], precision, runner
-            )
+            found = penalties(criterion, models, list(distinct) if by_design else designs[:1], precision, runner)
             shared[criterion] = found[groups[criterion]]
         scores = {criterion: score(criterion, measured, penalty) for criterion, penalty in shared.items()}
 
         section = Section(setup.name, self.title or "Model comparison")
         estimates = [measured[f"x{m}"] for m in range(len(models))]
-        section.warnings += fit_warnings(
-            models, names, measured["status"], measured["log_likelihood"], estimates
-        )
+        section.warnings += fit_warnings(models, names, measured["status"], measured["log_likelihood"], estimates)
         prior = self._priors(setup, list(distinct), runner, section)[own_design]
         whole = _whole_design(designs)
         nested = {(a, b): verify(setup.model(a), setup.model(b), whole).on_boundary for a, b in self.nested}
@@ -134,9 +124,7 @@ class Compare(Pooling, Selecting):
     def _priors(self, setup: Setup, designs: list[Design], runner: Runner, section: Section) -> Array:
         """(designs, models). Adds their table to the section, unless they are the default."""
         if isinstance(self.model_prior, DataPrior):
-            derived = [
-                self.model_prior.derive(setup.models, design, self.folds, runner) for design in designs
-            ]
+            derived = [self.model_prior.derive(setup.models, design, self.folds, runner) for design in designs]
             prior, se = np.swapaxes(derived, 0, 1)
             columns = {"trials": np.repeat([design.total for design in designs], len(setup.models))}
             notes, slack = (str(self.model_prior),), 0.02
@@ -161,9 +149,7 @@ def check_nested(setup: Setup, pairs: list[list[str]], design: Design | None = N
     for small, large in ((setup.model(a), setup.model(b)) for a, b in pairs):
         needs.same_task([small, large])
         if small is large:
-            raise refuse(
-                f"'{small.name}' is paired with itself", "Write each pair as [smaller, larger].", "nested"
-            )
+            raise refuse(f"'{small.name}' is paired with itself", "Write each pair as [smaller, larger].", "nested")
         if not (found := verify(small, large, design)).holds:
             cause = f"'{small.name}' is not nested in '{large.name}', which cannot match it at {found.worst}"
             raise refuse(

@@ -55,10 +55,7 @@ class ComplexityOptions(Pooling):
         cases, title = self.cases(setup), self.title or title
         rows: list[dict[str, Any]] = [
             {"model": model.name, "trials": design.total, "per_cell": describe.per_cell(design), "k": model.k}
-            | {
-                "complexity": each.value if each.converged else None,
-                "se": each.se if each.converged else None,
-            }
+            | {"complexity": each.value if each.converged else None, "se": each.se if each.converged else None}
             | extra
             | {"ess": round(each.ess) if each.se and np.isfinite(each.ess) else None}
             for (model, design), each, extra in zip(cases, estimates, extras)
@@ -73,13 +70,17 @@ class ComplexityOptions(Pooling):
             "stable_from": inf,
         }
         section = Section(
-            setup.name, title, [Table.from_rows(setup.name, title, rows, notes=notes, tolerance=tolerance)]
+            setup.name,
+            title,
+            [
+                Table.from_rows(
+                    setup.name, title, rows, notes=notes, hidden=("per_cell",) * (not self.trials), tolerance=tolerance
+                )
+            ],
         )
         section.failures = [
-            f"the complexity of '{model.name}' at {design.total:,} trials did not converge (it stood at "
-            f"{each.value:.2f}, "
-            f"standard error {each.se:.2g}) and is left empty. "
-            "Ask for a coarser `precision` or narrow the ranges."
+            f"the complexity of '{model.name}' at {design.total:,} trials did not converge and is left empty. "
+            f"It stood at {each.value:.2f} (se {each.se:.2g}): ask for a coarser `precision`, or narrow the ranges."
             for (model, design), each in zip(cases, estimates)
             if not each.converged
         ]

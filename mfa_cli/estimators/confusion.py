@@ -8,10 +8,11 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Figure, Matrix, Panel, Row, Rule, Section, Series, Table
+from mfa_cli.core.output import Figure, Matrix, Panel, Row, Section, Table, within
 from mfa_cli.core.task import Result
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Setup
+from mfa_cli.estimators.planning import curves, trials_needed
 from mfa_cli.inference.criteria import Scores
 from mfa_cli.models.model import Model
 
@@ -37,9 +38,7 @@ def matrices_of(scores: Sequence[Scores], prior: Array) -> dict[str, Array]:
         share = (count / n).clip(0, 1)
         low, high = wilson(share, n)
         # The interval's width stands in for a standard error that would be 0, and read as exact, at 0 or 1.
-        se = np.where(
-            np.abs(share - 0.5) < 0.5 - 1e-12, np.sqrt(share * (1 - share) / n), (high - low) / (2 * Z)
-        )
+        se = np.where(np.abs(share - 0.5) < 0.5 - 1e-12, np.sqrt(share * (1 - share) / n), (high - low) / (2 * Z))
         mass, spread = prior[:, None] * share, (prior[:, None] * se) ** 2
         inversion, others = mass / mass.sum(axis=0), np.maximum(spread.sum(axis=0) - spread, 0)
         inversion_se = np.sqrt((1 - inversion) ** 2 * spread + inversion**2 * others) / mass.sum(axis=0)
@@ -54,15 +53,11 @@ def wilson(share: Array, n: Array) -> tuple[Array, Array]:
     return low, high
 
 
-def add_confusion(
-    section: Section, setup: Setup, runs: Sequence[Run], prior: Array, target: float | None
-) -> None:
+def add_confusion(section: Section, setup: Setup, runs: Sequence[Run], prior: Array, target: float | None) -> None:
     counts, criteria = list(dict.fromkeys(run.trials for run in runs)), list(runs[0].scores)
     generators = [run.generator for run in runs if run.trials == counts[0]]
     matrices = {
-        (n, c): matrices_of([run.scores[c] for run in runs if run.trials == n], prior)
-        for n in counts
-        for c in criteria
+        (n, c): matrices_of([run.scores[c] for run in runs if run.trials == n], prior) for n in counts for c in criteria
     }
     rows: list[Row] = [
         {"trials": n, "criterion": criterion, "simulated": generator.name, "fitted": name}
@@ -72,16 +67,11 @@ def add_confusion(
         for m, name in enumerate(setup.names)
     ]
     # A near tie can fall the other way on another machine, and more of them where a score is sampled.
-    datasets, sampled = (
-        len(runs[0].result["n"]),
-        {c: any(run.scores[c].se.any() for run in runs) for c in criteria},
-    )
+    datasets, sampled = (len(runs[0].result["n"]), {c: any(run.scores[c].se.any() for run in runs) for c in criteria})
     slack = np.array([max(1 / datasets, 0.03 if sampled[row["criterion"]] else 0.003) for row in rows]) * 1.01
-    tolerance = dict.fromkeys(("confusion", "se", "low", "high"), slack) | dict.fromkeys(
-        ("count", "failed"), slack * datasets
-    )
+    tolerance = within(slack, "confusion se low high") | within(slack * datasets, "count failed")
     wins = np.concatenate([np.tile(each["count"].sum(axis=0), len(generators)) for each in matrices.values()])
-    tolerance |= dict.fromkeys(("inversion", "inversion_se"), 2 * slack * datasets / np.maximum(wins, 1))
+    tolerance |= within(2 * slack * datasets / np.maximum(wins, 1), "inversion inversion_se")
     section.tables.append(Table.from_rows(setup.name, section.title, rows, role="data", tolerance=tolerance))
     diagonal = [row for row in rows if row["simulated"] == row["fitted"]]
     if len(matrices) == 1:
@@ -91,9 +81,9 @@ def add_confusion(
     last = {criterion: matrices[counts[-1], criterion] for criterion in criteria}
     section.figures.append(_heat_maps(setup, generators, last, counts[-1]))
     if len(counts) > 1:
-        section.figures.append(_curves(setup, generators, diagonal, criteria, target))
+        section.figures.append(curves(setup, generators, diagonal, criteria, target))
     if target:
-        section.tables.append(_target(setup, diagonal, criteria, target))
+        section.tables.append(trials_needed(setup, diagonal, criteria, target))
     section.warnings += _warnings(setup, runs)
 
 
@@ -143,11 +133,7 @@ def _diagonal_view(setup: Setup, title: str, diagonal: list[Row]) -> Table:
         line[f"{setup.model(row['simulated']).label} "] = _entry(row["confusion"], row["low"], row["high"])
     note = f"With 95% intervals. The whole matrices are in {setup.name}.csv."
     return Table.from_rows(
-        setup.name,
-        f"{title}: how often each generator is recovered",
-        list(lines.values()),
-        notes=(note,),
-        role="view",
+        setup.name, f"{title}: how often each generator is recovered", list(lines.values()), notes=(note,), role="view"
     )
 
 
@@ -165,80 +151,15 @@ def _heat_maps(
         for criterion, columns in matrices.items()
         for name in ("confusion", "inversion")
     ]
-    caption = (
-        f"Confusion, p(best fit | generator), and inversion, p(generator | best fit), at {trials:g} trials."
-    )
+    caption = f"Confusion, p(best fit | generator), and inversion, p(generator | best fit), at {trials:g} trials."
     return Figure(f"{setup.name}_matrix", caption, panels, 2)
-
-
-def _curves(
-    setup: Setup, generators: list[Model], diagonal: list[Row], criteria: list[str], target: float | None
-) -> Figure:
-    panels = []
-    for criterion in criteria:
-        marks: list[Series | Rule] = [Rule("y", target, "target")] if target else []
-        for model in generators:
-            own = [row for row in diagonal if (row["criterion"], row["simulated"]) == (criterion, model.name)]
-            x, y, low, high = ([row[key] for row in own] for key in ("trials", "confusion", "low", "high"))
-            marks.append(Series(x, y, model.label, "both", low, high))
-        panels.append(
-            Panel(
-                describe.CRITERIA[criterion],
-                "Trials per cell",
-                "Recovered",
-                marks,
-                y_limits=(0, 1.02),
-                log_x=True,
-            )
-        )
-    return Figure(
-        f"{setup.name}_trials", "How often each generator is recovered, with 95% intervals.", panels
-    )
-
-
-def _target(setup: Setup, diagonal: list[Row], criteria: list[str], target: float) -> Table:
-    rows = []
-    for criterion in criteria:
-        by_trials: dict[float, list[Row]] = {}
-        for row in (row for row in diagonal if row["criterion"] == criterion):
-            by_trials.setdefault(row["trials"], []).append(row)
-        enough, perhaps, surely = (
-            next((n for n, own in by_trials.items() if all(row[key] >= target for row in own)), None)
-            for key in ("confusion", "high", "low")
-        )
-        worst = min(by_trials[enough or max(by_trials)], key=lambda row: row["confusion"])
-        answer = f"reached at {enough:g}" if enough else f"not reached by {max(by_trials):g}"
-        rows.append(
-            {
-                "criterion": criterion,
-                "target": target,
-                "trials": enough,
-                "trials_low": perhaps,
-                "trials_high": surely,
-            }
-            | {"model": worst["simulated"]}
-            | {key: worst[key] for key in ("confusion", "low", "high")}
-            | {"answer": answer}
-        )
-    note = (
-        "`trials_low` is the fewest at which every interval reaches the target, "
-        "`trials_high` the fewest at which every "
-        "interval lies above it. The model is the one recovered least often."
-    )
-    tolerance = dict.fromkeys(("confusion", "low", "high"), 0.01) | dict.fromkeys(
-        ("trials_low", "trials_high"), inf
-    )
-    return Table.from_rows(f"{setup.name}_target", "Trials needed", rows, notes=(note,), tolerance=tolerance)
 
 
 def _warnings(setup: Setup, runs: Sequence[Run]) -> Iterator[str]:
     total = sum(len(run.result["n"]) for run in runs)
     for m, model in enumerate(setup.models):
         if count := sum(int((run.result["log_likelihood"][:, m] == -inf).sum()) for run in runs):
-            yield (
-                f"No parameters of '{model.name}' can produce {count:,} of {total:,} data "
-                "sets; it loses those."
-            )
+            yield (f"No parameters of '{model.name}' can produce {count:,} of {total:,} data sets; it loses those.")
     for criterion in runs[0].scores:
         if count := sum(int((~run.scores[criterion].usable).sum()) for run in runs):
             yield (

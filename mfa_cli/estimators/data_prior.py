@@ -1,5 +1,4 @@
-"""A prior on models from a prior on data sets: each model gets the mass of those that it accounts for
-best."""
+"""A prior on models from a prior on data sets: each model gets the mass of those that it accounts for best."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -25,8 +24,7 @@ from mfa_cli.models.model import Model
 
 class DataPrior(Options):
     data_prior: Literal["uniform", "predictive"]
-    """`uniform` weighs all possible counts alike; `predictive` mixes the models' prior predictions
-    equally."""
+    """`uniform` weighs all possible counts alike; `predictive` mixes the models' prior predictions equally."""
     criterion: Criterion = "nml"
     """By which a model accounts best for a data set."""
     precision: Precision = 0.01
@@ -52,9 +50,7 @@ class DataPrior(Options):
         each = sum(scoring.cost(model, design) for model in models for design in set(designs))
         return self._datasets * each + penalty_seconds(scoring, models, designs)
 
-    def derive(
-        self, models: Sequence[Model], design: Design, folds: int | None, runner: Runner
-    ) -> tuple[Array, Array]:
+    def derive(self, models: Sequence[Model], design: Design, folds: int | None, runner: Runner) -> tuple[Array, Array]:
         """Each model's prior and its standard error, which is 0 where all data sets can be listed."""
         scoring, possible = Scoring.rough([self.criterion], folds), outcomes(models[0], design) or 0
         listable = self.data_prior == "uniform" and possible <= 4 * self._datasets
@@ -68,9 +64,7 @@ class DataPrior(Options):
         penalty = penalties(self.criterion, models, [design], scoring.precision[self.criterion], runner)
         scores = score(self.criterion, measured, penalty)
         if scores.usable.mean() < 0.99:
-            raise RunError(
-                "over 1% of the data prior's data sets could not be scored\n  Use another `criterion`."
-            )
+            raise RunError("over 1% of the data prior's data sets could not be scored\n  Use another `criterion`.")
         wins = scores.wins()[scores.usable]
         return wins.mean(axis=0), wins.std(axis=0) / len(wins) ** 0.5 * (not listable)
 

@@ -23,10 +23,7 @@ APPROXIMATE = (
 def fitting(models: Sequence[Model]) -> str:
     return sentences(
         not all(each.noisy for each in models)
-        and (
-            "Likelihoods were maximised within the parameter ranges by damped Newton steps "
-            "from several starts."
-        ),
+        and ("Likelihoods were maximised within the parameter ranges by damped Newton steps from several starts."),
         any(each.noisy for each in models)
         and f"Simulated ones were maximised by differential evolution. {APPROXIMATE}",
     )
@@ -52,9 +49,9 @@ def ranges(model: Model) -> str:
 def priors(model: Model) -> str:
     groups: dict[str, list[str]] = {}
     for free in model.space.free:
-        groups.setdefault(
-            str(free.setting.prior.distribution) if free.setting.prior else "uniform", []
-        ).append(free.name)
+        groups.setdefault(str(free.setting.prior.distribution) if free.setting.prior else "uniform", []).append(
+            free.name
+        )
     parts = [f"{listed(names)} {prior}" for prior, names in groups.items()]
     return f"{model.label}: {'; '.join([*parts, *model.space.prior_where]) or 'no free parameters'}"
 
@@ -63,10 +60,7 @@ def trials(design: Design) -> str:
     counts, unit = np.array(design.trials), "cell and tree" if design.trees else "cell"
     amount = f"{counts.max():,}" if np.ptp(counts) == 0 else f"{counts.min():,} to {counts.max():,}"
     blocks = f" in each of {design.blocks} blocks" * (design.blocks > 1)
-    return (
-        f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, "
-        f"{design.total:,} trials in all)"
-    )
+    return f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, {design.total:,} trials in all)"
 
 
 def per_cell(design: Design) -> float | int:
@@ -83,9 +77,7 @@ def model(declared: Model, kind: str) -> str:
         if setting.value not in (None, declared.space.defaults.get(name, Parameter()).value)
     ]
     simulated = (
-        f", with a likelihood from {declared.recipe.simulated:,} simulated trials per cell"
-        if declared.noisy
-        else ""
+        f", with a likelihood from {declared.recipe.simulated:,} simulated trials per cell" if declared.noisy else ""
     )
     return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared), *fixed])}."
 

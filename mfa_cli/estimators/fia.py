@@ -21,17 +21,12 @@ class Fia(ComplexityOptions):
         cases = self.cases(setup)
         for model in setup.models:
             needs.information([model], self.designs(setup, model))
-        return Plan(
-            counted(len(cases), "integral"), sum(fia_seconds(*case, self.precision) for case in cases)
-        )
+        return Plan(counted(len(cases), "integral"), sum(fia_seconds(*case, self.precision) for case in cases))
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         cases = self.cases(setup)
         estimates, extras = fia_of(cases, self.precision, runner), list[Row]()
-        k, values = (
-            np.array([len(touched_in(*case)) for case in cases]),
-            np.array([e.value for e in estimates]),
-        )
+        k, values = (np.array([len(touched_in(*case)) for case in cases]), np.array([e.value for e in estimates]))
         for _, design in cases:
             rivals = [other == design for _, other in cases]
             extras.append({"stable_from": stable_from(k[rivals], values[rivals], design.total) or None})

@@ -65,10 +65,7 @@ def _fit(model: Model, data: Data, rng: Rng) -> Result:
         expected = model.expected(fits.x[[d]], data.design_of(d)).summaries()
         predicted[d] = [expected[key][0] if key in expected else np.nan for key in observed]
     return {
-        **{
-            name: getattr(fits, name)
-            for name in ("log_likelihood", "k", "status", "touched", "error", "bias")
-        },
+        **{name: getattr(fits, name) for name in ("log_likelihood", "k", "status", "touched", "error", "bias")},
         **dict(zip(("saturated", "saturated_k"), data.saturated() or ())),
         "n": data.n,
         "x": np.where(possible[:, None], fits.x, np.nan),

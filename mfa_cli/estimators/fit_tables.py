@@ -65,9 +65,7 @@ class Fitted:
 
         slack = 2e-3 + 5 * se
         tolerance = within(slack, "log_likelihood se") | within(2 * slack, "aic bic g2")
-        tolerance |= within(10 * slack, "p bias") | {
-            "status": np.where(columns["status"] == "failed", 0, inf)
-        }
+        tolerance |= within(10 * slack, "p bias") | {"status": np.where(columns["status"] == "failed", 0, inf)}
         hidden = ["n", "bias"] + ["se"] * (not self._approximate) + ["participant"] * (people == 1)
         role: Role = "main" if len(value) <= MOST_SHOWN or people == 1 else "data"
         notes = (describe.APPROXIMATE,) * self._approximate
@@ -85,9 +83,7 @@ class Fitted:
             if code and (counts := (self._all("status") == code).sum(axis=0)).any():
                 columns[status] = counts
         notes = (f"Each data set has its row in {main.name}.csv.", *main.notes)
-        return Table(
-            main.name, f"{main.title}: sums over {len(self.names):,} data sets", columns, notes, "view"
-        )
+        return Table(main.name, f"{main.title}: sums over {len(self.names):,} data sets", columns, notes, "view")
 
     def _estimates(self) -> Table:
         rows = [
@@ -117,27 +113,18 @@ class Fitted:
         return [Table.from_rows(name, "Estimates over participants", rows, role="view")] if rows else []
 
     def _statistics(self) -> Table:
-        observed, predicted, keys = (
-            self._all("observed"),
-            self._all("predicted"),
-            self.results[0]["statistics"][0],
-        )
+        observed, predicted, keys = (self._all("observed"), self._all("predicted"), self.results[0]["statistics"][0])
         d, m, s = np.nonzero(np.isfinite(observed) | np.isfinite(predicted))
         columns = {"participant": self.names[d], "model": np.array(self.setup.names)[m]}
         columns |= {"cell": keys[s, 0], "statistic": keys[s, 1]}
         columns |= {"observed": observed[d, m, s], "predicted": predicted[d, m, s]}
         share = np.array([0.05 if model.family.simulates_dvs else 2e-3 for model in self.setup.models])
         tolerance = {"predicted": share[m] * (1 + np.abs(np.nan_to_num(columns["predicted"])))}
-        return Table(
-            f"{self.setup.name}_stats", "Observed and predicted", columns, role="data", tolerance=tolerance
-        )
+        return Table(f"{self.setup.name}_stats", "Observed and predicted", columns, role="data", tolerance=tolerance)
 
     def _figure(self) -> Figure:
         values = np.array([self._all("observed"), self._all("predicted")])
-        both, keys = (
-            np.isfinite(values).all(axis=0),
-            list(map(tuple, self.results[0]["statistics"][0].tolist())),
-        )
+        both, keys = (np.isfinite(values).all(axis=0), list(map(tuple, self.results[0]["statistics"][0].tolist())))
         with np.errstate(invalid="ignore"):
             observed, predicted = np.where(both, values, 0).sum(axis=1) / both.sum(axis=0)
         panels = [
@@ -145,9 +132,7 @@ class Fitted:
             for model, seen, expected in zip(self.setup.models, observed, predicted)
             for panel in model.family.panels(model.design, dict(zip(keys, seen)), dict(zip(keys, expected)))
         ]
-        lines = any(
-            isinstance(mark, Series) and mark.style == "line" for panel in panels for mark in panel.marks
-        )
+        lines = any(isinstance(mark, Series) and mark.style == "line" for panel in panels for mark in panel.marks)
         caption = "Observed (points) and predicted (lines)" if lines else "Observed against predicted"
         caption += ", averaged over participants." if len(self.names) > 1 else "."
         per_model = len(panels) // len(self.setup.models)
@@ -157,8 +142,7 @@ class Fitted:
 def fit_warnings(
     models: Sequence[Model], names: Array, status: Array, log_likelihood: Array, estimates: Sequence[Array]
 ) -> Iterator[str]:
-    """`status` and `log_likelihood` are (participants, models); `estimates` has each model's (participants,
-    k)."""
+    """`status` and `log_likelihood` are (participants, models); `estimates` has each model's (participants, k)."""
     for m, model in enumerate(models):
         impossible = log_likelihood[:, m] == -inf
         if lost := list(names[impossible]):

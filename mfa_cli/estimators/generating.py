@@ -1,5 +1,4 @@
-"""What `simulate` and `recovery` share: where the generating parameters come from, and summaries of the
-data."""
+"""What `simulate` and `recovery` share: where the generating parameters come from, and summaries of the data."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -28,9 +27,7 @@ class Generating(Analysis):
     def check_source(self, setup: Setup, generators: Sequence[Model]) -> None:
         if self.source == "fits":
             if not setup.observed:
-                raise refuse(
-                    "`from: fits` needs observed data", "Add a `data:` block, or use `from: prior`.", "from"
-                )
+                raise refuse("`from: fits` needs observed data", "Add a `data:` block, or use `from: prior`.", "from")
             check_fits(setup, generators)
 
     def estimates(self, setup: Setup, model: Model, runner: Runner) -> Array | None:
@@ -40,9 +37,7 @@ class Generating(Analysis):
         fits = fit_all(model, setup.observed.participants, runner)
         needed = model.touched(np.array([model.design.trials]))
         if not (whole := (fits["status"] != FAILED) & (fits["touched"] >= needed).all(axis=1)).any():
-            raise RunError(
-                f"no participant gives an estimate of every parameter of '{model.name}'. Use `from: prior`."
-            )
+            raise RunError(f"no participant gives an estimate of every parameter of '{model.name}'. Use `from: prior`.")
         return fits["x"][whole]
 
     def source_text(self, generators: Sequence[Model]) -> str:
@@ -77,10 +72,4 @@ def summary_rows(result: Result) -> Iterator[Row]:
     for (cell, statistic), column in zip(result["statistics"][0].tolist(), result["summaries"].T):
         if len(values := column[np.isfinite(column)]):
             sd = values.std(ddof=1) if len(values) > 1 else np.nan
-            yield {
-                "cell": cell,
-                "statistic": statistic,
-                "mean": values.mean(),
-                "se": sd / len(values) ** 0.5,
-                "sd": sd,
-            }
+            yield {"cell": cell, "statistic": statistic, "mean": values.mean(), "se": sd / len(values) ** 0.5, "sd": sd}

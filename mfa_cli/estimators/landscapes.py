@@ -41,9 +41,7 @@ def comparable(setup: Setup, designs: Sequence[Design]) -> list[tuple[Participan
         own = each.data.design
         if type(each.data) is setup.models[0].family.observes:
             alike = [design for design in designs if (design.trees, design.cells) == (own.trees, own.cells)]
-            near = [
-                d for d in alike if np.allclose(each.data.trials()[0], d.blocks * np.array(d.trials), 0.2)
-            ]
+            near = [d for d in alike if np.allclose(each.data.trials()[0], d.blocks * np.array(d.trials), 0.2)]
             found += [(each, design) for design in near[:1]]
     return found
 
@@ -63,28 +61,17 @@ class Landscape:
 
     @property
     def _head(self) -> Row:
-        return {
-            "trials": self.first.trials,
-            "model": self.first.generator.name,
-            "other": self.second.generator.name,
-        }
+        return {"trials": self.first.trials, "model": self.first.generator.name, "other": self.second.generator.name}
 
     def separation(self) -> Row:
         """The cut's error is from a bootstrap, and its merit from two-fold cross-validation."""
         rng, sides = np.random.default_rng(0), (self.below, self.above)
         cuts = [best_cut(*(rng.choice(side, len(side)) for side in sides)) for _ in range(RESAMPLES)]
         halves = [best_cut(*(side[start::2] for side in sides)) for start in (1, 0)]
-        hits = [
-            self.below < np.resize(halves, len(self.below)),
-            self.above > np.resize(halves, len(self.above)),
-        ]
+        hits = [self.below < np.resize(halves, len(self.below)), self.above > np.resize(halves, len(self.above))]
         variance = sum((side.sum() + 0.5) * ((~side).sum() + 0.5) / len(side) ** 3 for side in hits)
         cut = {"cut": self.cut, "cut_se": np.std(cuts, ddof=1) or np.nan}
-        return (
-            self._head
-            | cut
-            | {"correct": np.mean([side.mean() for side in hits]), "correct_se": variance**0.5 / 2}
-        )
+        return self._head | cut | {"correct": np.mean([side.mean() for side in hits]), "correct_se": variance**0.5 / 2}
 
     def places(self) -> list[Row]:
         return [
@@ -103,13 +90,9 @@ class Landscape:
         values = np.concatenate([self.below, self.above, [self.cut]])
         low, high = np.quantile(values[np.isfinite(values)], [0.04, 0.96])
         edges = np.linspace(min(low, self.cut - 1), max(high, self.cut + 1), 41)
-        shares = [
-            np.histogram(side[np.isfinite(side)], edges)[0] / len(side) for side in (self.below, self.above)
-        ]
+        shares = [np.histogram(side[np.isfinite(side)], edges)[0] / len(side) for side in (self.below, self.above)]
         labels = self.first.generator.label, self.second.generator.label
-        marks: list[Series | Rule] = [
-            Series(edges, share, label, "steps") for share, label in zip(shares, labels)
-        ]
+        marks: list[Series | Rule] = [Series(edges, share, label, "steps") for share, label in zip(shares, labels)]
         marks.append(Rule("x", self.cut, "best cut"))
         if self.observed:
             places = np.clip(list(self.observed.values()), edges[0], edges[-1])
@@ -126,11 +109,7 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
         pair = [setup.names.index(run.generator.name) for run in (first, second)]
         below, above = (d[~np.isnan(d)] for d in (_differences(run.result, pair) for run in (first, second)))
         values = zip(placed, _differences(observed, pair) if placed else ())
-        own = {
-            each.name: value
-            for (each, design), value in values
-            if design == first.design and not np.isnan(value)
-        }
+        own = {each.name: value for (each, design), value in values if design == first.design and not np.isnan(value)}
         if min(len(below), len(above)) >= LEAST_DATASETS:
             landscapes.append(Landscape(first, second, below, above, own))
     if not landscapes:
@@ -146,9 +125,7 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
         section.tables.append(
             Table.from_rows(f"{setup.name}_observed", title, places, role="data", tolerance=tolerance)
         )
-    drawn = [
-        each for each in landscapes if (each.observed if places else each.first.trials == runs[-1].trials)
-    ]
+    drawn = [each for each in landscapes if (each.observed if places else each.first.trials == runs[-1].trials)]
     section.figures.append(Figure(name, CAPTION, [each.panel() for each in drawn[:MOST_PANELS]]))
     section.citations.append(citations.CROSS_FITTING)
 

@@ -10,9 +10,7 @@ from mfa_cli.inference.information import unidentified
 from mfa_cli.models.model import Model
 
 MAX_TERMS = 20_000_000
-SAME_TASK = (
-    "List only models of one task and design under `models`, and name their trees and categories alike."
-)
+SAME_TASK = "List only models of one task and design under `models`, and name their trees and categories alike."
 
 
 def likelihood(models: Sequence[Model]) -> None:
@@ -20,13 +18,9 @@ def likelihood(models: Sequence[Model]) -> None:
     for model in models:
         if not model.can_fit:
             simulate = (
-                "Add `likelihood: {simulated: 10000}` to the model, or leave"
-                if model.family.has_simulator
-                else "Leave"
+                "Add `likelihood: {simulated: 10000}` to the model, or leave" if model.family.has_simulator else "Leave"
             )
-            faults.add(
-                f"model '{model.name}' has no likelihood", f"{simulate} it out of this analysis's `models`."
-            )
+            faults.add(f"model '{model.name}' has no likelihood", f"{simulate} it out of this analysis's `models`.")
     faults.raise_any()
 
 
@@ -35,16 +29,12 @@ def simulator(models: Sequence[Model], designs: Sequence[Design] = ()) -> None:
     faults = Faults()
     for model in models:
         if not model.family.has_simulator:
-            faults.add(
-                f"model '{model.name}' cannot simulate data", "Leave it out of this analysis's `models`."
-            )
+            faults.add(f"model '{model.name}' cannot simulate data", "Leave it out of this analysis's `models`.")
         elif model.family.needs_bandit and not model.design.bandit:
             remedy = "Say what the arms pay: `design: {bandit: {probabilities: [0.2, 0.8], trials: 100}}`."
             faults.add("learning models need a task to be simulated on", remedy)
         elif not designs and not model.design.trials:
-            faults.add(
-                "the number of trials is not known", "Add `design: {trials: 100}` to the spec, or `data`."
-            )
+            faults.add("the number of trials is not known", "Add `design: {trials: 100}` to the spec, or `data`.")
         elif max(design.size for design in designs or [model.design]) > MAX_TERMS:
             faults.add(f"a data set would have over {MAX_TERMS:,} trials", "Use fewer `trials`.")
     faults.raise_any()
@@ -57,8 +47,7 @@ def same_task(models: Sequence[Model]) -> None:
     for model in models[1:]:
         if task(model) != task(models[0]):
             cause = (
-                f"'{model.name}' describes {describe.task(model)}, "
-                f"and '{models[0].name}' {describe.task(models[0])}"
+                f"'{model.name}' describes {describe.task(model)}, and '{models[0].name}' {describe.task(models[0])}"
             )
             raise refuse(cause, SAME_TASK)
 
@@ -69,8 +58,7 @@ def information(models: Sequence[Model], designs: Sequence[Design]) -> None:
     for model in models:
         if model.noisy:
             faults.add(
-                f"FIA needs an exact likelihood, and that of '{model.name}' is simulated",
-                "Use NML or evidence.",
+                f"FIA needs an exact likelihood, and that of '{model.name}' is simulated", "Use NML or evidence."
             )
         elif found := not_identified([model], designs):
             faults.add(f"FIA is undefined: {found[0]}", "Fix or tie one of them, add conditions, or use NML.")
@@ -88,8 +76,7 @@ def not_identified(models: Sequence[Model], designs: Sequence[Design]) -> list[s
                 where = "this design" if len(patterns) == 1 else "the design of some participants"
                 change = "can change together without changing" if len(names) > 1 else "has no effect on"
                 found.append(
-                    f"model '{model.name}' is not identified in {where}: "
-                    f"{listed(names)} {change} its predictions"
+                    f"model '{model.name}' is not identified in {where}: {listed(names)} {change} its predictions"
                 )
                 break
     return found

@@ -45,30 +45,22 @@ class Nml(ComplexityOptions):
             listable = outcomes(model, design)
             if not listable and (self.scale == "integral" or self.method == "exact"):
                 raise refuse(
-                    f"model '{model.name}' does not describe counts",
-                    "Leave `scale` and `method` at their defaults.",
+                    f"model '{model.name}' does not describe counts", "Leave `scale` and `method` at their defaults."
                 )
             if METHODS[method := self._method(model, design)][0] != self.scale:
                 raise refuse(
-                    f"method '{method}' is for the {METHODS[method][0]}",
-                    f"Set `scale: {METHODS[method][0]}`.",
+                    f"method '{method}' is for the {METHODS[method][0]}", f"Set `scale: {METHODS[method][0]}`."
                 )
             if method == "exact" and (listable or 0) > MAX_OUTCOMES:
                 raise refuse(
-                    f"the design has over {MAX_OUTCOMES:,} possible data sets",
-                    "Use `method: auto`.",
-                    "method",
+                    f"the design has over {MAX_OUTCOMES:,} possible data sets", "Use `method: auto`.", "method"
                 )
             if method == "quadrature" and Counts.dimensions(design) > QUADRATURE_DIMENSIONS:
                 raise refuse(
-                    f"quadrature takes {QUADRATURE_DIMENSIONS} free rates at most",
-                    "Use `method: auto`.",
-                    "method",
+                    f"quadrature takes {QUADRATURE_DIMENSIONS} free rates at most", "Use `method: auto`.", "method"
                 )
             if self.samples and method != "monte_carlo":
-                raise refuse(
-                    "`samples` is for `method: monte_carlo`", "Ask for a `precision` instead.", "samples"
-                )
+                raise refuse("`samples` is for `method: monte_carlo`", "Ask for a `precision` instead.", "samples")
             if self.optimizer != "newton" and method == "sampled":
                 raise refuse("sampled NML has no choice of optimizer", "Remove `optimizer`.", "optimizer")
             count = self.samples or expected_fits(model, design, method, self.precision)
@@ -80,18 +72,12 @@ class Nml(ComplexityOptions):
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         cases, evolution = self.cases(setup), self.optimizer != "newton"
-        found = [
-            nml(*case, self.precision, runner, self._method(*case), self.samples, evolution) for case in cases
-        ]
+        found = [nml(*case, self.precision, runner, self._method(*case), self.samples, evolution) for case in cases]
         extras = [
             {"method": each.method + " (approximate)" * model.noisy, "fits": each.estimate.draws}
             for each, (model, _) in zip(found, cases)
         ]
-        over = (
-            "the sum over all possible data sets"
-            if self.scale == "sum"
-            else "the integral over response rates"
-        )
+        over = "the sum over all possible data sets" if self.scale == "sum" else "the integral over response rates"
         meaning = f"the natural log of {over} of the likelihood, maximised within the parameter ranges"
         section = self.section(
             setup, "NML complexity", [each.estimate for each in found], extras, f"Complexity is {meaning}:"

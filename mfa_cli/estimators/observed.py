@@ -72,9 +72,7 @@ def check_fits(setup: Setup, models: Sequence[Model]) -> None:
         for each in setup.observed.participants:
             for place, cause, remedy in impossible(each.data):
                 line = int(each.lines[place]) if each.lines is not None else None
-                fault = Fault(
-                    f"{cause} under model '{model.name}'", remedy, file=setup.observed.file, line=line
-                )
+                fault = Fault(f"{cause} under model '{model.name}'", remedy, file=setup.observed.file, line=line)
                 faults.setdefault(line or 0, fault)
     if faults:
         shown = [faults[line] for line in sorted(faults)[:5]]
@@ -87,8 +85,7 @@ def designs_of(participants: Sequence[Participant]) -> list[Design]:
 
 
 def batches(participants: Sequence[Participant], seconds_per_term: float) -> list[Data]:
-    """Successive participants, stacked into tasks. One with many more trials than the others starts a new
-    task."""
+    """Successive participants, stacked into tasks. One with many more trials than the others starts a new task."""
     group: list[Data] = []
     found, widest = [], 0
     for each in participants:

@@ -23,9 +23,7 @@ def add_recovered(section: Section, setup: Setup, runs: Sequence[Run]) -> None:
     fits, criteria = joined(_fits(setup, run) for run in runs), list(runs[0].scores)
     loose: dict[str, Any] = {"log_likelihood": 0.02, "status": inf, "true": 1e-3}
     loose |= {c: np.concatenate([0.04 + 6 * run.scores[c].se.ravel() for run in runs]) for c in criteria}
-    spans = [
-        np.tile(run.generator.space.high - run.generator.space.low, len(run.result["n"])) for run in runs
-    ]
+    spans = [np.tile(run.generator.space.high - run.generator.space.low, len(run.result["n"])) for run in runs]
     loose["recovered"] = 0.05 * np.concatenate(spans)
     accuracy = [row for run in runs for row in _accuracy(setup, run)]
     stats = [
@@ -42,24 +40,20 @@ def add_recovered(section: Section, setup: Setup, runs: Sequence[Run]) -> None:
             role="detail",
             tolerance=loose,
         ),
-        _with_errors(
-            f"{name}_stats", "Summaries of the simulated data", stats, {"mean": "se", "se": "se", "sd": "se"}
-        ),
+        _with_errors(f"{name}_stats", "Summaries of the simulated data", stats, {"mean": "se", "se": "se", "sd": "se"}),
     ]
     if not accuracy:
         return
     errors = {f"{key}{end}": f"{key}_se" for key in ("bias", "rmse", "correlation") for end in ("", "_se")}
-    shown = [row for row in accuracy if row["trials"] == last[0].trials]
-    section.tables += [
-        _with_errors(f"{name}_accuracy", "Parameter recovery", accuracy, errors),
-        Table.from_rows(
-            f"{name}_accuracy",
-            f"Parameter recovery at {last[0].trials:g} trials",
-            shown,
-            role="view",
-            hidden=("trials",),
-        ),
+    shown = [
+        {"model": row["model"], "parameter": row["parameter"]}
+        | {key: _with_se(row[key], row[f"{key}_se"]) for key in ("bias", "rmse", "correlation")}
+        for row in accuracy
+        if row["trials"] == last[0].trials
     ]
+    title = f"Parameter recovery at {last[0].trials:g} trials, with standard errors"
+    section.tables.append(_with_errors(f"{name}_accuracy", "Parameter recovery", accuracy, errors))
+    section.tables += [Table.from_rows(f"{name}_accuracy", title, shown, role="view")] if shown else []
     panels = [
         Panel(
             f"{run.generator.label}: {parameter}",
@@ -70,12 +64,14 @@ def add_recovered(section: Section, setup: Setup, runs: Sequence[Run]) -> None:
         for run in last
         for parameter, true, found in _pairs(setup, run)
     ]
-    caption = (
-        f"Recovered against true parameters, each model fitted to its own data, at {last[0].trials:g} trials."
-    )
-    section.figures.append(
-        Figure(f"{name}_estimates", caption, panels[:MOST_PANELS], 3 if len(panels) < 10 else 4)
-    )
+    caption = f"Recovered against true parameters, each model fitted to its own data, at {last[0].trials:g} trials."
+    section.figures.append(Figure(f"{name}_estimates", caption, panels[:MOST_PANELS], 3 if len(panels) < 10 else 4))
+
+
+def _with_se(value: float, se: float) -> str:
+    """To the digit at which the error begins."""
+    digits = int(np.clip(-np.floor(np.log10(se)), 2, 5)) if se > 0 else 3
+    return f"{value:z.{digits}f} ({se:.{digits}f})" if np.isfinite(value) else ""
 
 
 def _with_errors(name: str, title: str, rows: list[Row], errors: dict[str, str]) -> Table:
@@ -95,14 +91,8 @@ def _head(run: Run, each: int) -> Result:
 def _fits(setup: Setup, run: Run) -> Result:
     columns = {"fitted": np.tile(np.array(setup.names, object), len(run.result["n"]))}
     columns |= {"log_likelihood": run.result["log_likelihood"].ravel(), "k": run.result["k"].ravel()}
-    columns |= {
-        name: np.where(scores.sound, scores.value, np.nan).ravel() for name, scores in run.scores.items()
-    }
-    return (
-        _head(run, len(setup.models))
-        | columns
-        | {"status": STATUS.astype(object)[run.result["status"].ravel()]}
-    )
+    columns |= {name: np.where(scores.sound, scores.value, np.nan).ravel() for name, scores in run.scores.items()}
+    return _head(run, len(setup.models)) | columns | {"status": STATUS.astype(object)[run.result["status"].ravel()]}
 
 
 def _recovered(setup: Setup, run: Run) -> Array:
@@ -117,9 +107,7 @@ def _parameters(setup: Setup, run: Run) -> Result:
 
 
 def _pairs(setup: Setup, run: Run) -> Iterator[tuple[str, Array, Array]]:
-    for parameter, true, found in zip(
-        run.generator.space.names, run.result["true"].T, _recovered(setup, run).T
-    ):
+    for parameter, true, found in zip(run.generator.space.names, run.result["true"].T, _recovered(setup, run).T):
         if (kept := np.isfinite(found)).sum() > 3:
             yield parameter, true[kept], found[kept]
 
@@ -130,10 +118,7 @@ def _accuracy(setup: Setup, run: Run) -> Iterator[Row]:
         error, root = found - true, (len(true) - 1) ** 0.5
         rmse = np.sqrt((error**2).mean())
         with np.errstate(invalid="ignore", divide="ignore"):
-            a, b = (
-                (values - values.mean()) / (values.std() if np.ptp(values) else np.nan)
-                for values in (true, found)
-            )
+            a, b = ((values - values.mean()) / (values.std() if np.ptp(values) else np.nan) for values in (true, found))
             r, rmse_se = (a * b).mean(), (error**2).std() / (2 * rmse * root)
         yield {
             "trials": run.trials, "model": run.generator.name, "parameter": parameter,

@@ -21,14 +21,7 @@ from mfa_cli.estimators.generating import Generating, generate
 from mfa_cli.estimators.landscapes import add_landscapes, comparable
 from mfa_cli.estimators.observed import check_fits
 from mfa_cli.estimators.recovered import add_recovered
-from mfa_cli.estimators.scoring import (
-    Criteria,
-    PriorWeights,
-    Selecting,
-    check_criteria,
-    penalty_seconds,
-    prior_weights,
-)
+from mfa_cli.estimators.scoring import Criteria, PriorWeights, Selecting, check_criteria, penalty_seconds, prior_weights
 from mfa_cli.inference.cost import batch_size
 from mfa_cli.inference.criteria import Scoring, measure, penalties, score
 from mfa_cli.models.model import Model
@@ -105,26 +98,18 @@ class Recovery(Generating, Selecting):
         each = self._datasets * len(generators)
         if (fits := each * len(designs) * len(setup.models)) > MAX_FITS:
             raise refuse(
-                f"the study has {fits:,} fits, and {MAX_FITS:,} is the limit",
-                "Use fewer data sets.",
-                "datasets",
+                f"the study has {fits:,} fits, and {MAX_FITS:,} is the limit", "Use fewer data sets.", "datasets"
             )
         seconds = each * sum(scoring.cost(model, design) for model in setup.models for design in designs)
-        return Plan(
-            counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits
-        )
+        return Plan(counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits)
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         models, generators, designs = setup.models, self._generators(setup), self._designs(setup)
         scoring = Scoring.rough(self.criteria, self.folds)
-        shared = {
-            c: penalties(c, models, list(designs.values()), p, runner) for c, p in scoring.precision.items()
-        }
+        shared = {c: penalties(c, models, list(designs.values()), p, runner) for c, p in scoring.precision.items()}
         estimates = {model.name: self.estimates(setup, model, runner) for model in generators}
         spans = {
-            n: chunks(
-                self._datasets, batch_size(design.size, sum(scoring.cost(model, design) for model in models))
-            )
+            n: chunks(self._datasets, batch_size(design.size, sum(scoring.cost(model, design) for model in models)))
             for n, design in designs.items()
         }
         tasks = [
@@ -141,9 +126,7 @@ class Recovery(Generating, Selecting):
         for at, (n, design) in enumerate(designs.items()):
             for model in generators:
                 result = joined(islice(results, len(spans[n])))
-                runs.append(
-                    Run(n, design, model, result, {c: score(c, result, shared[c][at]) for c in self.criteria})
-                )
+                runs.append(Run(n, design, model, result, {c: score(c, result, shared[c][at]) for c in self.criteria}))
         next(results, None)  # lets the runner finish
         section = Section(setup.name, self.title or "Model recovery")
         prior = prior_weights(self.model_prior, setup, [model.name for model in generators])

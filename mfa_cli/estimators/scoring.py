@@ -18,10 +18,7 @@ from mfa_cli.inference.nml import choose_method, expected_fits
 from mfa_cli.models.model import Model
 
 Criteria = Annotated[
-    list[Criterion],
-    Field(min_length=1),
-    one_or_more(Criterion),
-    AfterValidator(lambda v: list(dict.fromkeys(v))),
+    list[Criterion], Field(min_length=1), one_or_more(Criterion), AfterValidator(lambda v: list(dict.fromkeys(v)))
 ]
 PriorWeights = dict[str, Annotated[float, Field(ge=0)]]
 
@@ -32,9 +29,7 @@ class Selecting(Analysis):
     """For cv. By default counts leave one trial out, and other data have ten folds."""
 
     def criteria_text(self, models: Sequence[Model]) -> str:
-        text = (
-            f"Models were scored by {listed([describe.CRITERIA[criterion] for criterion in self.criteria])}."
-        )
+        text = f"Models were scored by {listed([describe.CRITERIA[criterion] for criterion in self.criteria])}."
         if "evidence" in self.criteria:
             text += (
                 " Marginal likelihoods came from adaptive importance sampling, "
@@ -48,9 +43,7 @@ class Selecting(Analysis):
                 else "one trial left out at a time"
             )
             text += f" Cross-validation used {split}, the same for all models."
-            text += " An empty category of the training data counted as half a trial." * bool(
-                models[0].design.trees
-            )
+            text += " An empty category of the training data counted as half a trial." * bool(models[0].design.trees)
         return text
 
 
@@ -73,9 +66,7 @@ def penalty_seconds(scoring: Scoring, models: Sequence[Model], designs: Sequence
     seconds = 0.0
     for case in ((model, design) for model in models for design in set(designs)):
         if precision := scoring.precision.get("nml"):
-            seconds += expected_fits(*case, choose_method(*case, "sum", precision), precision) * fit_seconds(
-                *case
-            )
+            seconds += expected_fits(*case, choose_method(*case, "sum", precision), precision) * fit_seconds(*case)
         if precision := scoring.precision.get("fia"):
             seconds += fia_seconds(*case, precision)
     return seconds

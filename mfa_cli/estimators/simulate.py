@@ -6,7 +6,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.errors import refuse
-from mfa_cli.core.output import Section, Table
+from mfa_cli.core.output import Section, Table, within
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.estimators import describe, needs
 from mfa_cli.estimators.base import Datasets, Plan, Setup, counted
@@ -34,14 +34,10 @@ class Simulate(Generating):
                 *RESERVED,
                 *(name.casefold() for tree in design.trees for name in tree.categories),
             ):
-                raise refuse(
-                    f"the simulated file needs the column name '{factor}' for itself", "Rename the factor."
-                )
+                raise refuse(f"the simulated file needs the column name '{factor}' for itself", "Rename the factor.")
         if (values := self.datasets * len(setup.models) * design.size) > MAX_VALUES:
             raise refuse(
-                f"the file would hold {values:,} values, and {MAX_VALUES:,} is the limit",
-                "Ask for fewer.",
-                "datasets",
+                f"the file would hold {values:,} values, and {MAX_VALUES:,} is the limit", "Ask for fewer.", "datasets"
             )
         return Plan(counted(self.datasets * len(setup.models), "data set"), values * 2e-6, values * 300)
 
@@ -50,9 +46,7 @@ class Simulate(Generating):
         for model in setup.models:
             estimates = self.estimates(setup, model, runner)
             spans = chunks(self.datasets, batch_size(design.size, likelihood_seconds(model, design)))
-            tasks = [
-                Task(_simulate, (model, span, estimates), ("simulate", model, design, span)) for span in spans
-            ]
+            tasks = [Task(_simulate, (model, span, estimates), ("simulate", model, design, span)) for span in spans]
             result = joined(runner.map(tasks, f"Simulating {model.name}"))
             names = np.array([f"{model.name}_{d + 1}" for d in range(self.datasets)], object)
             levels = np.array(design.cells, object).reshape(len(design.cells), -1)[result["cell"]]
@@ -66,10 +60,7 @@ class Simulate(Generating):
                 }
             )
             parameters.append(
-                {
-                    "participant": names.repeat(model.k),
-                    "model": np.full(len(names) * model.k, model.name, object),
-                }
+                {"participant": names.repeat(model.k), "model": np.full(len(names) * model.k, model.name, object)}
                 | {
                     "parameter": np.tile(np.array(model.space.names, object), len(names)),
                     "value": result["true"].ravel(),
@@ -80,8 +71,7 @@ class Simulate(Generating):
         assert kind is not None
         block = {"file": f"{setup.name}.csv", "participant": "participant"}
         reading = json.dumps(
-            block | ({"factors": design.factors} if design.factors else {}) | kind.reading(design),
-            ensure_ascii=False,
+            block | ({"factors": design.factors} if design.factors else {}) | kind.reading(design), ensure_ascii=False
         )
         title, slack = self.title or "Simulated data", 1e-3 if self.source == "fits" else 1e-5
         note = f"Read the data with data: {reading.replace('Infinity', '.inf')}"
@@ -99,7 +89,7 @@ class Simulate(Generating):
                 f"{title}: means over data sets",
                 stats,
                 notes=(note,),
-                tolerance=dict.fromkeys(("mean", "se", "sd"), slack),
+                tolerance=within(slack, "mean se sd"),
             ),
         ]
         methods = (
@@ -112,8 +102,4 @@ class Simulate(Generating):
 def _simulate(model: Model, span: tuple[int, int], estimates: Array | None, rng: Rng) -> Result:
     data, result = generate(model, model.design, span, estimates, rng)
     dataset, cell, columns = data.columns()
-    return (
-        result
-        | {"dataset": dataset + span[0], "cell": cell}
-        | {f"column {name}": c for name, c in columns.items()}
-    )
+    return result | {"dataset": dataset + span[0], "cell": cell} | {f"column {name}": c for name, c in columns.items()}

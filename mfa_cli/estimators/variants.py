@@ -17,8 +17,7 @@ MOST_COMPUTED_POINTS = 1e5
 def range_pair(model: Model, name: str) -> tuple[Model, Model] | None:
     """The model with a narrower and a wider range of one parameter, at the same grid spacing.
 
-    One is the model itself. The other has three times the range if the model still has a meaning there, else
-    half.
+    One is the model itself. The other has three times the range if the model still has a meaning there, else half.
     """
     setting = model.space.settings[name]
     if not setting.range or setting.value is not None:
@@ -34,9 +33,7 @@ def range_pair(model: Model, name: str) -> tuple[Model, Model] | None:
             continue
         update = {"range": ends.round(10).tolist(), "step": step, "points": None, "values": None}
         try:
-            space = model.space.with_settings(
-                {**model.space.settings, name: setting.model_copy(update=update)}
-            )
+            space = model.space.with_settings({**model.space.settings, name: setting.model_copy(update=update)})
             try_out(variant := replace(model, space=space))
         except InputError:
             continue
@@ -50,14 +47,9 @@ def refinements(grid: Grid) -> list[Grid]:
     most = MOST_POINTS if grid.model.family.closed_form else MOST_COMPUTED_POINTS
 
     def scaled(factor: float) -> Grid:
-        places = (
-            np.linspace(0, len(axis) - 1, max(round((len(axis) - 1) * factor), 1) + 1) for axis in grid.axes
-        )
+        places = (np.linspace(0, len(axis) - 1, max(round((len(axis) - 1) * factor), 1) + 1) for axis in grid.axes)
         return replace(
-            grid,
-            axes=tuple(
-                np.unique(np.interp(at, range(len(axis)), axis)) for at, axis in zip(places, grid.axes)
-            ),
+            grid, axes=tuple(np.unique(np.interp(at, range(len(axis)), axis)) for at, axis in zip(places, grid.axes))
         )
 
     finest = next((factor for factor in (4, 2) if scaled(factor).size <= most), 1)

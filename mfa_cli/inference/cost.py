@@ -11,11 +11,9 @@ SECONDS_PER_SIMULATED_TRIAL = 1e-7
 
 def likelihood_seconds(model: Model, design: Design) -> float:
     if model.noisy:
-        trials = (
-            0 if model.family.tabulated and not model.family.defines("simulate") else model.family.simulations
-        )
+        trials = 0 if model.family.tabulated and not model.family.defines("simulate") else model.family.simulations
         return len(design.cells) * (3e-4 + trials * SECONDS_PER_SIMULATED_TRIAL)
-    return 3e-7 + design.size * model.family.seconds
+    return 3e-7 + design.size * model.family.cost(model.cells(model.space.high)[0])
 
 
 def evaluations(model: Model) -> int:

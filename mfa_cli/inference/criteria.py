@@ -33,21 +33,18 @@ class Scoring:
 
     @classmethod
     def rough(cls, criteria: Sequence[str], folds: int | None = None) -> "Scoring":
-        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do
-        not."""
+        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do not."""
         precision = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
         return cls({criterion: precision.get(criterion, 0.0) for criterion in criteria}, folds)
 
     def cost(self, model: Model, design: Design) -> float:
         """Seconds for one data set."""
         each = evaluations(model)
-        count = each * (4 if self.thorough else 1.0)
+        count = each * (3 if self.thorough else 1.0)
         if "evidence" in self.precision:
             count += 3 * (1000 + 300 * model.k + 1.5 / self.precision["evidence"] ** 2)
         if "cv" in self.precision:
-            count += (
-                each * (self.folds or 10) * (8 if self.precision["cv"] < np.inf and not design.trees else 2)
-            )
+            count += each * (self.folds or 10) * (8 if self.precision["cv"] < np.inf and not design.trees else 2)
         return count * likelihood_seconds(model, design)
 
 
@@ -58,25 +55,17 @@ def measure(models: Sequence[Model], data: Data, scoring: Scoring, rng: Rng) -> 
     result = {name: np.stack([getattr(each, name) for each in fits], axis=1) for name in names}
     result |= {"n": data.n} | {f"x{m}": np.where(each.touched, each.x, np.nan) for m, each in enumerate(fits)}
     if "evidence" in scoring.precision:
-        found = [
-            evidence(model, data, own, scoring.precision["evidence"], rng) for model, own in zip(models, fits)
-        ]
+        found = [evidence(model, data, own, scoring.precision["evidence"], rng) for model, own in zip(models, fits)]
         result["evidence"] = np.stack([packed(each) for each in found], axis=1)
     if "cv" in scoring.precision:
         rows = []
         for d in range(len(data)):
             starts = [each.maxima.point[d] for each in fits]
             rows.append(
-                packed(
-                    cross_validate(
-                        models, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng
-                    )
-                )
+                packed(cross_validate(models, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng))
             )
         result["cv"] = np.array(rows)
-        result["cv"][..., 1] = np.hypot(
-            result["cv"][..., 1], np.stack([each.roughness for each in fits], axis=1)
-        )
+        result["cv"][..., 1] = np.hypot(result["cv"][..., 1], np.stack([each.roughness for each in fits], axis=1))
     return result
 
 
@@ -91,10 +80,7 @@ def _fia(model: Model, design: Design, precision: float, rng: Rng) -> Result:
 
 def fia_of(cases: Sequence[tuple[Model, Design]], precision: float, runner: Runner) -> list[Estimate]:
     results = runner.map([Task(_fia, (*case, precision), ("fia", *case)) for case in cases], "FIA")
-    return [
-        Estimate(v, se, ess, int(n), bool(ok))
-        for v, se, ess, n, ok in (r["estimate"].tolist() for r in results)
-    ]
+    return [Estimate(v, se, ess, int(n), bool(ok)) for v, se, ess, n, ok in (r["estimate"].tolist() for r in results)]
 
 
 def _prior_mass(model: Model, rng: Rng) -> Result:
@@ -145,8 +131,7 @@ class Scores:
         return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
     def close(self) -> Array:
-        """The models that trail the best by less than twice the standard error of the gap, and that best with
-        them."""
+        """The models that trail the best by less than twice the standard error of the gap, and that best with them."""
         rows, best = np.arange(len(self.value))[:, None], self.value.argmin(axis=1)[:, None]
         with np.errstate(invalid="ignore"):
             close = self.value - self.value[rows, best] < 2 * np.hypot(self.se, self.se[rows, best])
@@ -155,17 +140,12 @@ class Scores:
         return close & self.usable[:, None]
 
     def summed(self, groups: Array) -> "Scores":
-        """Over the usable data sets. The shared errors of one group add up in full, and all others in
-        squares."""
+        """Over the usable data sets. The shared errors of one group add up in full, and all others in squares."""
         kept = self.usable
         shared = np.zeros((groups.max() + 1, self.value.shape[1]))
         np.add.at(shared, groups[kept], self.shared_se[kept])
-        own, common = (
-            np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared)
-        )
-        return Scores(
-            self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, kept.any())
-        )
+        own, common = (np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared))
+        return Scores(self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, kept.any()))
 
     def weights(self, prior: Array) -> Array:
         """exp(-score / 2) times the prior, normalised; NaN for a data set that is not usable."""
@@ -186,14 +166,8 @@ def score(criterion: str, measured: Result, penalty: Array) -> Scores:
     # That no parameters can produce the data is a finding, and no failure of the search.
     sound = (measured["status"] != FAILED) | (value == -np.inf)
     if criterion in ("evidence", "cv"):
-        value, se, sound = (
-            measured[criterion][..., 0],
-            measured[criterion][..., 1],
-            measured[criterion][..., 4] > 0,
-        )
-    deviance = 2 * (penalty[..., 0] - value) + information_criterion(
-        criterion, measured["k"], measured["n"][:, None]
-    )
+        value, se, sound = (measured[criterion][..., 0], measured[criterion][..., 1], measured[criterion][..., 4] > 0)
+    deviance = 2 * (penalty[..., 0] - value) + information_criterion(criterion, measured["k"], measured["n"][:, None])
     # A simulated likelihood's bias has one sign for all data sets, so it counts as shared.
     bias = np.abs(measured["bias"])
     own, shared = np.sqrt(np.maximum(se**2 - bias**2, 0)), np.hypot(penalty[..., 1], bias)

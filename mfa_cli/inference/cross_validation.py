@@ -16,15 +16,9 @@ MOST_SPLITS = 100
 
 
 def cross_validate(
-    models: Sequence[Model],
-    data: Data,
-    starts: Sequence[Array],
-    folds: int | None,
-    precision: float,
-    rng: Rng,
+    models: Sequence[Model], data: Data, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
 ) -> list[Estimate]:
-    """For one data set and each model, all on the same folds. `starts` are the fits to the whole, in the
-    cube.
+    """For one data set and each model, all on the same folds. `starts` are the fits to the whole, in the cube.
 
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
@@ -44,15 +38,11 @@ def cross_validate(
             also = np.broadcast_to(start, (len(held), 1, model.k))
             fits = fit(model, copies.training(held, possible[m]), rng, also=also, tolerance=1e-7)
             converged[m] &= ((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all()
-            values = model.objective(copies.reweighted(held)).values(
-                fits.maxima.point[:, None], np.arange(len(held))
-            )
+            values = model.objective(copies.reweighted(held)).values(fits.maxima.point[:, None], np.arange(len(held)))
             new.append((values.reshape(len(splits), -1) * splits[0].times).sum(axis=1))
         scores = np.vstack([scores, np.transpose(new)])
         finite = np.where(np.isfinite(scores).all(axis=0), scores, 0)
         se = finite.std(axis=0, ddof=1) / len(scores) ** 0.5 if repeats else np.zeros(len(models))
         if se.max() <= precision or len(scores) >= MOST_SPLITS:
             values = scores.mean(axis=0) + data.constant()[0]
-            return [
-                Estimate(v, s, draws=len(scores), converged=bool(c)) for v, s, c in zip(values, se, converged)
-            ]
+            return [Estimate(v, s, draws=len(scores), converged=bool(c)) for v, s, c in zip(values, se, converged)]

@@ -32,8 +32,7 @@ class Fits:
     noise: Array
     """The standard error of a simulated log-likelihood; 0 for an exact one."""
     bias: Array
-    """What the search's number of simulations cost it, against ten times as many: a bound on the bias
-    left."""
+    """What the search's number of simulations cost it, against ten times as many: a bound on the bias left."""
     roughness: Array
     """The root mean square error of a single log-likelihood in the search."""
 
@@ -48,15 +47,9 @@ class Fits:
 
 
 def fit(
-    model: Model,
-    data: Data,
-    rng: Rng,
-    thorough: bool = False,
-    also: Array | None = None,
-    tolerance: float = 1e-4,
+    model: Model, data: Data, rng: Rng, thorough: bool = False, also: Array | None = None, tolerance: float = 1e-4
 ) -> Fits:
-    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the
-    cube."""
+    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the cube."""
     objective, count = model.objective(data), len(data)
     if not model.k:
         none = np.zeros((count, 1, 0))

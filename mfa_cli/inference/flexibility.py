@@ -1,5 +1,4 @@
-"""Model Flexibility Analysis (Veksler, Myers & Gluck 2015): the share of a grid over the DVs that a model
-reaches."""
+"""Model Flexibility Analysis (Veksler, Myers & Gluck 2015): the share of a grid over the DVs that a model reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,14 +58,10 @@ class Grid:
     def drawn(self, count: int, rng: Rng) -> Iterator[list[Array]]:
         """Blocks of `count` allowed points, drawn without replacement."""
         space, left = self.model.space, count
-        order = (
-            rng.permutation(self.size) if space.conditions else rng.choice(self.size, count, replace=False)
-        )
+        order = rng.permutation(self.size) if space.conditions else rng.choice(self.size, count, replace=False)
         for start, stop in chunks(len(order), self._block):
             index = order[start:stop]
-            index = index[np.broadcast_to(space.meets(space.conditions, _at(self.axes, index)), len(index))][
-                :left
-            ]
+            index = index[np.broadcast_to(space.meets(space.conditions, _at(self.axes, index)), len(index))][:left]
             if len(index):
                 yield _at(self.axes, index)
             if not (left := left - len(index)):
@@ -153,27 +148,19 @@ def occupy(
     return found
 
 
-def _scales(
-    grids: Sequence[Grid], transforms: Sequence[Expression], normalize: str, runner: Runner
-) -> list[Array]:
+def _scales(grids: Sequence[Grid], transforms: Sequence[Expression], normalize: str, runner: Runner) -> list[Array]:
     """For each grid, (transforms, DVs, 2)."""
-    limits = [
-        np.array([[_limits(t, *ends) for ends in grid.dvs.values()] for t in transforms]) for grid in grids
-    ]
+    limits = [np.array([[_limits(t, *ends) for ends in grid.dvs.values()] for t in transforms]) for grid in grids]
     if normalize == "range" and all(np.isfinite(each).all() for each in limits):
         return limits
     extremes = []
     for grid in grids:
         tasks = [Task(_extremes, (grid, span, transforms)) for span in grid.spans()]
-        parts = np.array(
-            [result["extremes"] for result in runner.map(tasks, f"Extremes of {grid.model.name}")]
-        )
+        parts = np.array([result["extremes"] for result in runner.map(tasks, f"Extremes of {grid.model.name}")])
         extremes.append(np.stack([parts[..., 0].min(axis=0), parts[..., 1].max(axis=0)], axis=-1))
     for grid, own, reached in zip(grids, limits, extremes):
         for at, dv in enumerate(grid.dvs):
-            seen = np.array(
-                [ends[:, list(g.dvs).index(dv)] for g, ends in zip(grids, extremes) if dv in g.dvs]
-            )
+            seen = np.array([ends[:, list(g.dvs).index(dv)] for g, ends in zip(grids, extremes) if dv in g.dvs])
             widest = np.stack([seen[..., 0].min(axis=0), seen[..., 1].max(axis=0)], axis=-1)
             own[:, at] = np.where(np.isfinite(own[:, at]), own[:, at], _finite(widest))
         for t, transform in enumerate(transforms):
@@ -190,11 +177,7 @@ def _finite(extremes: Array) -> Array:
 
 def _limits(transform: Expression, low: float, high: float) -> tuple[float, float]:
     """The least and greatest transformed value of a DV; infinite where there is none."""
-    inside = (
-        np.linspace(low, high, 1001)
-        if high - low < inf
-        else np.sinh(np.linspace(-9, 9, 1001)).clip(low, high)
-    )
+    inside = np.linspace(low, high, 1001) if high - low < inf else np.sinh(np.linspace(-9, 9, 1001)).clip(low, high)
     values = np.broadcast_to(transform({"x": np.concatenate([[low], inside, [high]])}), 1003)
     return (-inf, inf) if np.isnan(values).any() else (values.min(), values.max())
 

@@ -40,8 +40,7 @@ def random_effects(log_evidence: Array) -> Group:
 
 
 def exceedance(counts: Array) -> Array:
-    """P(each share of a Dirichlet is the largest), as an integral over the quantiles of its gamma
-    variable."""
+    """P(each share of a Dirichlet is the largest), as an integral over the quantiles of its gamma variable."""
     quantiles, weights = gauss_nodes(np.sin(np.linspace(0, np.pi / 2, 41)) ** 2, 10)
     below = gammainc(counts[:, None, None], gammaincinv(counts[:, None], quantiles))
     below[np.arange(len(counts)), np.arange(len(counts))] = 1

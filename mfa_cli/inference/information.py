@@ -18,11 +18,8 @@ from mfa_cli.numerics.objective import STEP
 MOST_DRAWS = 5_000_000
 
 
-def information(
-    model: Model, design: Design, region: Region, points: Array, rng: Rng, step: float = STEP
-) -> Array:
-    """The expected information (R, k, k) of a whole data set, about the cube's coordinates at points (R,
-    k)."""
+def information(model: Model, design: Design, region: Region, points: Array, rng: Rng, step: float = STEP) -> Array:
+    """The expected information (R, k, k) of a whole data set, about the cube's coordinates at points (R, k)."""
     parts = []
     for start, stop in chunks(len(points), 4096 if model.family.closed_form else 32):
         # Where the expectation is simulated, fresh draws for each batch let its error average out.
@@ -46,9 +43,7 @@ def unidentified(model: Model, design: Design) -> list[str]:
     used, region = touched_in(model, design), model.space.region_of([])
 
     def spectrum(points: Array, step: float) -> tuple[Array, Array]:
-        matrices = information(model, design, region, points, np.random.default_rng(0), step)[:, used][
-            ..., used
-        ]
+        matrices = information(model, design, region, points, np.random.default_rng(0), step)[:, used][..., used]
         scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2)) + 1e-150
         return np.linalg.eigh(matrices / scale[:, None] / scale[..., None])
 
@@ -78,9 +73,7 @@ def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
     def log_root(coordinates: Array) -> Array:
         points = rest.repeat(len(coordinates), axis=0)
         points[:, used] = coordinates.clip(1e-12, 1 - 1e-12)
-        sign, log_det = np.linalg.slogdet(
-            information(model, design, region, points, rng)[:, used][:, :, used]
-        )
+        sign, log_det = np.linalg.slogdet(information(model, design, region, points, rng)[:, used][:, :, used])
         return np.where(sign > 0, (log_det - len(used) * log(2 * pi)) / 2, -np.inf)
 
     return log_integral(log_root, Mixture.broad(len(used), 2.2), precision, MOST_DRAWS, rng)

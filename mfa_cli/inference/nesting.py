@@ -26,13 +26,10 @@ class Nesting:
 
 
 def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
-    """At points all over the smaller model's range, fit the larger one to the data that the smaller
-    expects."""
+    """At points all over the smaller model's range, fit the larger one to the data that the smaller expects."""
     x = small.space.region.from_cube(small.probes(4 if large.noisy else PROBES))
     if small.can_fit and large.can_fit:
-        data = small.expected(
-            x, design or (small.design if small.design.trials else small.design.scaled(100))
-        )
+        data = small.expected(x, design or (small.design if small.design.trials else small.design.scaled(100)))
         fits = fit(large, data, np.random.default_rng(0), thorough=True)
         shortfall = small.log_likelihood(x[:, None], data)[:, 0] - fits.log_likelihood
         excess = shortfall - (SLACK * data.n + 4 * fits.roughness + 2 * small.noisy)
@@ -44,8 +41,7 @@ def verify(small: Model, large: Model, design: Design | None = None) -> Nesting:
 
 
 def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
-    """Without a likelihood: how far beyond a tolerance the larger model's nearest DVs stay from the smaller
-    one's."""
+    """Without a likelihood: how far beyond a tolerance the larger model's nearest DVs stay from the smaller one's."""
 
     def dvs(model: Model, x: Array) -> Array:
         found = model.dvs(list(np.moveaxis(x, -1, 0)))
@@ -53,10 +49,7 @@ def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
 
     keys, rng = list(small.dvs(list(x.T))), np.random.default_rng(0)
     x = x[: len(x) if large.family.closed_form else 3]
-    wanted, allowed = (
-        dvs(small, x),
-        0.05 if large.family.simulates_dvs or small.family.simulates_dvs else 0.005,
-    )
+    wanted, allowed = (dvs(small, x), 0.05 if large.family.simulates_dvs or small.family.simulates_dvs else 0.005)
 
     def terms(points: Array, which: Array) -> Array:
         gaps = (dvs(large, large.space.region.from_cube(points)) - wanted[which, None]) / (
@@ -66,9 +59,5 @@ def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
 
     objective, which = Objective(terms, np.isfinite(wanted).astype(float)), np.arange(len(x))
     population = rng.random((len(x), 20 + 6 * large.k, large.k))
-    values = (
-        evolve(objective, population, which, 300, 0.01, rng)[1]
-        if large.k
-        else objective.values(population, which)
-    )
+    values = evolve(objective, population, which, 300, 0.01, rng)[1] if large.k else objective.values(population, which)
     return -values[:, 0] - len(keys)

@@ -1,5 +1,4 @@
-"""The complexity term of normalised maximum likelihood: ln of the sum, over all data sets, of their best
-fit."""
+"""The complexity term of normalised maximum likelihood: ln of the sum, over all data sets, of their best fit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -24,8 +23,7 @@ from mfa_cli.numerics.quadrature import gauss_nodes
 
 MOST_FITS = 2_000_000
 MOST_FAILED = 0.01
-"""The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum
-down."""
+"""The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum down."""
 QUADRATURE_DIMENSIONS = 3
 PILOT = 1000
 
@@ -51,9 +49,7 @@ def choose_method(model: Model, design: Design, scale: str, precision: float) ->
 def expected_fits(model: Model, design: Design, method: str, precision: float) -> float:
     if method == "quadrature":
         return (1 + 1.5 ** Counts.dimensions(design)) * _first_order(design) ** Counts.dimensions(design)
-    return (
-        float(outcomes(model, design) or 0) if method == "exact" else round(3 * PILOT + 2 / precision**2, -3)
-    )
+    return float(outcomes(model, design) or 0) if method == "exact" else round(3 * PILOT + 2 / precision**2, -3)
 
 
 def _first_order(design: Design) -> int:
@@ -70,8 +66,7 @@ def nml(
     samples: int | None = None,
     evolution: bool = False,
 ) -> Complexity:
-    """`samples` and `evolution` give the recipe of Evans et al.: a set number of fits by differential
-    evolution."""
+    """`samples` and `evolution` give the recipe of Evans et al.: a set number of fits by differential evolution."""
     if method in ("", "exact", "sampled") and not model.k:
         return Complexity(Estimate(0.0), "exact")
     method = method or choose_method(model, design, "sum", precision)
@@ -96,10 +91,7 @@ class _Job:
 
     def _run(self, function: Any, parts: Iterable[Any], *args: Any, stage: Any = None) -> Iterable[Result]:
         model, design = self.model, self.design
-        tasks = [
-            Task(function, (model, design, part, *args), ("nml", model, design, stage, part))
-            for part in parts
-        ]
+        tasks = [Task(function, (model, design, part, *args), ("nml", model, design, stage, part)) for part in parts]
         for result in self.runner.map(tasks, f"NML of {model.name}"):
             weights = result["log_weight"]
             total, failed = log_sum_exp(weights), log_sum_exp(np.where(result["failed"], weights, -np.inf))
@@ -138,16 +130,13 @@ class _Job:
         return replace(Weights().add(weights).estimate(np.inf), converged=True)
 
     def sampled(self) -> Estimate:
-        """Pilot rounds move the distribution of generating parameters toward the one that evens out the
-        weights."""
+        """Pilot rounds move the distribution of generating parameters toward the one that evens out the weights."""
         broad = proposal = Mixture.broad(self.model.k, 2.6)
         for stage in count():
             pilot = joined(self._run(sampled_weights, chunks(PILOT, self._batch(250)), proposal, stage=stage))
             weights = Weights().add(pilot["log_weight"])
             if weights.ess:
-                fitted = Mixture.fitted(
-                    pilot["logits"], tempered(pilot["log_weight"], 15 * (self.model.k + 2)), 4
-                )
+                fitted = Mixture.fitted(pilot["logits"], tempered(pilot["log_weight"], 15 * (self.model.k + 2)), 4)
                 proposal = fitted.blended(broad, 0.1)
             if stage == 5 or weights.ess > 0.45 * PILOT or (stage and (weights.se / self.precision) ** 2 < 6):
                 break
@@ -178,17 +167,12 @@ def _listed(model: Model, design: Design, span: tuple[int, int], evolution: bool
     return _best_fits(model, Counts.outcomes(design, np.arange(*span)), 0.0, evolution, rng)
 
 
-def _nodes(
-    model: Model, design: Design, span: tuple[int, int], order: int, evolution: bool, rng: Rng
-) -> Result:
-    # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width
-    # between.
+def _nodes(model: Model, design: Design, span: tuple[int, int], order: int, evolution: bool, rng: Rng) -> Result:
+    # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width between.
     angles, weights = gauss_nodes(np.linspace(0, np.pi / 2, 3), order // 2)
     index = np.stack(np.unravel_index(np.arange(*span), (order,) * Counts.dimensions(design)), axis=1)
     data, log_volume = Counts.from_cube(design, np.sin(angles[index]) ** 2)
-    return _best_fits(
-        model, data, log_volume + np.log(weights * np.sin(2 * angles))[index].sum(axis=1), evolution, rng
-    )
+    return _best_fits(model, data, log_volume + np.log(weights * np.sin(2 * angles))[index].sum(axis=1), evolution, rng)
 
 
 def _uniform(model: Model, design: Design, span: tuple[int, int], evolution: bool, rng: Rng) -> Result:

@@ -2,8 +2,7 @@
 
 Parameters are drawn from a proposal and a data set x from them. Its weight is p(x | its fit) / q(x), where
 q(x) is the chance of x under that scheme. q(x) is itself estimated by importance sampling around the fit;
-with the generating parameters as one of the draws, the reciprocal of that estimate is unbiased, and so is the
-sum.
+with the generating parameters as one of the draws, the reciprocal of that estimate is unbiased, and so is the sum.
 """
 
 from math import log
@@ -26,9 +25,7 @@ GOOD = 0.3
 """The effective share of draws at which the sampler around a fit needs no more adapting."""
 
 
-def sampled_weights(
-    model: Model, design: Design, span: tuple[int, int], proposal: Mixture, rng: Rng
-) -> Result:
+def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposal: Mixture, rng: Rng) -> Result:
     logits = proposal.sample(span[1] - span[0], rng)
     result = {"logits": logits, "log_weight": np.full(len(logits), -np.inf)}
     result |= {"failed": np.zeros(len(logits), bool), "bias": np.zeros(len(logits))}
@@ -39,8 +36,7 @@ def sampled_weights(
     fits, objective = fit(model, data, rng), model.objective(data)
     marginal, best = _marginals(objective, fits.maxima, proposal, logits[kept], rng), fits.maxima.value
     if not model.noisy:
-        # The generating parameters may raise the maximum. They must not choose the peak that q is sampled
-        # around.
+        # The generating parameters may raise the maximum. They must not choose the peak that q is sampled around.
         best = np.maximum(best, ascend(objective, points[kept, None], np.arange(len(data)), 1e-4).value[:, 0])
     # A simulated likelihood is biased alike in the maximum and in the marginal, so both use the search's own.
     with np.errstate(invalid="ignore"):
@@ -54,8 +50,7 @@ def _points(logits: Array) -> Array:
 
 
 def _marginals(objective: Objective, maxima: Maxima, proposal: Mixture, generating: Array, rng: Rng) -> Array:
-    """ln q(x), less the data's constant. The samplers adapt to the data alone, never to the generating
-    parameters."""
+    """ln q(x), less the data's constant. The samplers adapt to the data alone, never to the generating parameters."""
     count, k = generating.shape
     size = 24 + 3 * k * k
 

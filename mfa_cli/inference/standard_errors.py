@@ -28,9 +28,7 @@ def standard_errors(model: Model, data: Data, fits: Fits) -> Array:
         information = rough / (1 + data.trials().max(axis=(1, 2)) / model.family.simulations)[:, None, None]
     else:
         parts = (np.arange(*span) for span in chunks(len(data), max(POINTS // model.k**2, 1)))
-        information = np.concatenate(
-            [_observed(objective, d, point[d], rough[d] * both[d], free[d]) for d in parts]
-        )
+        information = np.concatenate([_observed(objective, d, point[d], rough[d] * both[d], free[d]) for d in parts])
     moved = model.space.region.from_cube(point[:, None] + 1e-9 * np.eye(model.k))
     slopes = ((moved - fits.x[:, None]) / 1e-9 * free[..., None]).transpose(0, 2, 1)
     return np.where(fits.touched, _propagated(information * both, slopes), np.nan)
@@ -49,9 +47,7 @@ def _observed(objective: Objective, which: Array, point: Array, rough: Array, fr
         bends = 2 * values[:, :1] - values[:, 1:].reshape(len(point), 2, -1).sum(axis=1)
     bends[~np.isfinite(bends).all(axis=1)] = 0
     matrix = bends[:, :k, None] * unit
-    matrix[:, first, second] = matrix[:, second, first] = (
-        bends[:, k:] - bends[:, first] - bends[:, second]
-    ) / 2
+    matrix[:, first, second] = matrix[:, second, first] = (bends[:, k:] - bends[:, first] - bends[:, second]) / 2
     whiten = np.linalg.inv(axes)
     return whiten.transpose(0, 2, 1) @ matrix @ whiten
 

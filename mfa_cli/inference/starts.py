@@ -15,7 +15,7 @@ def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array
     if not thorough:
         return hinted
     # A table makes each region's search ten times as dense, so fewer regions do.
-    regions = 2 if model.family.tabulated else 4 + model.k
+    regions = 2 if model.family.tabulated else 2 + model.k // 2
     return np.concatenate([hinted, _regional(model, data, regions, rng)], axis=1)
 
 
@@ -31,9 +31,7 @@ def shared_values(model: Model, data: Data, points: Array) -> Array:
     """The log-likelihood (D, V) at points (V, k) that all data sets share."""
     objective, count = model.objective(data), len(data)
     if model.family.tabulated:
-        return objective.total(
-            objective.weights @ objective.terms(points[None], np.zeros(1, int))[0].T, points
-        )
+        return objective.total(objective.weights @ objective.terms(points[None], np.zeros(1, int))[0].T, points)
     return objective.values(np.broadcast_to(points, (count, *points.shape)), np.arange(count))
 
 

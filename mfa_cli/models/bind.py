@@ -34,9 +34,7 @@ def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
     if family.tabulated and not (family.trees and all(len(names) > 1 for names in family.trees.values())):
         raise refuse("a count model needs `trees`, each with two categories or more", "See docs/cookbook.md.")
     if not (family.has_simulator or family.defines("predict")):
-        raise refuse(
-            "the model has no predictions, likelihood or simulator", "See docs/cookbook.md for the methods."
-        )
+        raise refuse("the model has no predictions, likelihood or simulator", "See docs/cookbook.md for the methods.")
     if options.likelihood and not (family.has_simulator and type(family).estimate is not Family.estimate):
         cause = "a likelihood can be simulated only for a simulator of counts or response times"
         raise refuse(cause, "Remove `likelihood`.", "likelihood")
@@ -57,9 +55,7 @@ def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Des
     options, family = inherit(lineage), recipe.build()
     defaults = defaults_of(family, design)
     settings = _settings(family, defaults, lineage, design)
-    space = Space(
-        defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where
-    )
+    space = Space(defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where)
     model = Model(name, options.label or name, recipe, space)
     try_out(model)
     model.prior  # noqa: B018  (building it checks it)
@@ -72,9 +68,7 @@ def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:
     if not (names := {free.base for free in model.space.free} & set(priors)):
         return model
     for name in names:
-        levels = {
-            level: own.model_copy(update={"prior": None}) for level, own in settings[name].levels.items()
-        }
+        levels = {level: own.model_copy(update={"prior": None}) for level, own in settings[name].levels.items()}
         settings[name] = settings[name].model_copy(update={"prior": priors[name], "levels": levels})
     changed = replace(model, space=model.space.with_settings(settings))
     changed.prior  # noqa: B018  (building it checks it)
@@ -87,22 +81,14 @@ def _settings(
     written = dict.fromkeys(name for options in lineage for name in options.parameters)
     mentions, faults = family.mentions(), Faults()
     # A formula may use a numeric factor, or one level of a parameter; the space looks those up.
-    borrowed = {
-        n for n in mentions if n not in written and (n in design.factors or n.split(".")[0] in written)
-    }
+    borrowed = {n for n in mentions if n not in written and (n in design.factors or n.split(".")[0] in written)}
     borrowed -= {n for n in borrowed if n not in design.factors and defaults[n].range}
     for name, key in mentions.items():
         if name not in written and name not in borrowed and not defaults[name].range:
             remedy = f"{nearest(name, written)} Else list it" if written else "List it"
-            faults.add(
-                f"unknown parameter '{name}'", f"{remedy} under `parameters`, as {name}: [0, 1].", *key
-            )
+            faults.add(f"unknown parameter '{name}'", f"{remedy} under `parameters`, as {name}: [0, 1].", *key)
     faults.raise_any()
-    order = (
-        [*written, *defaults]
-        if mentions and not any(d.range for d in defaults.values())
-        else [*defaults, *written]
-    )
+    order = [*written, *defaults] if mentions and not any(d.range for d in defaults.values()) else [*defaults, *written]
     settings = {n: ParameterOptions.default(defaults.get(n, Parameter())) for n in order if n not in borrowed}
     for options in lineage:
         for name, new in options.parameters.items():
@@ -115,11 +101,7 @@ def truncated_priors(model: Model) -> list[str]:
     warnings = {}
     for free, part, kept in zip(model.space.free, model.prior.parts, model.prior.masses):
         default = model.space.defaults.get(free.base, Parameter())
-        if (
-            kept < 0.9
-            and default.range not in (None, (0, 1))
-            and tuple(free.setting.range or ()) == default.range
-        ):
+        if kept < 0.9 and default.range not in (None, (0, 1)) and tuple(free.setting.range or ()) == default.range:
             warnings[free.base] = (
                 f"model '{model.name}': the default range of {free.base}, {list(default.range or ())}, "
                 "cuts off "

@@ -114,6 +114,10 @@ class Family:
     def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
         return names
 
+    def cost(self, p: Values) -> float:
+        """`seconds`, for a model in which it depends on the parameters that are switched on."""
+        return self.seconds
+
     def limits_of(self, dv: str) -> tuple[float, float]:
         return self.dv_limits.get(dv, (-inf, inf))
 
@@ -165,9 +169,7 @@ class Family:
 
     def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
         """Numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""
-        values = [
-            [np.broadcast_to(np.clip(v, -1e300, 1e300), shape) for v in cell.values()] for cell in cells
-        ]
+        values = [[np.broadcast_to(np.clip(v, -1e300, 1e300), shape) for v in cell.values()] for cell in cells]
         return np.moveaxis(np.array(values), (0, 1), (-2, -1))[..., None, :]
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:

@@ -18,8 +18,7 @@ class Distribution(Options):
 
     @property
     def sharpest(self) -> float:
-        """Below 1 where the density has a pole, at which it grows as the distance to the power of this less
-        1."""
+        """Below 1 where the density has a pole, at which it grows as the distance to the power of this less 1."""
         return 1
 
     def cdf(self, x: Array) -> Array:
@@ -153,9 +152,7 @@ class Gamma(Distribution):
         return self.scale * special.gammaincinv(self.shape, q)
 
     def log_density(self, x: Array) -> Array:
-        return (
-            (self.shape - 1) * np.log(x / self.scale) - x / self.scale - lgamma(self.shape) - log(self.scale)
-        )
+        return (self.shape - 1) * np.log(x / self.scale) - x / self.scale - lgamma(self.shape) - log(self.scale)
 
 
 def _in_order(kind: type[Distribution]) -> BeforeValidator:

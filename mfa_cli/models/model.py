@@ -64,8 +64,7 @@ class Model:
         return self.noisy or self.family.has_likelihood
 
     def resampled(self, rng: Rng, factor: int = 1) -> "Model":
-        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its
-        likelihood."""
+        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its likelihood."""
         simulated = self.recipe.simulated and self.recipe.simulated * factor
         return replace(self, recipe=replace(self.recipe, seed=int(rng.integers(2**62)), simulated=simulated))
 
@@ -132,9 +131,7 @@ class Model:
         """The family's starting values, as free parameter to (D, S)."""
         with self.guard():
             hints = {name: np.asarray(value, float) for name, value in self.family.starts(data).items()}
-            shape = np.broadcast_shapes(
-                (len(data), 1, len(self.design.cells)), *map(np.shape, hints.values())
-            )
+            shape = np.broadcast_shapes((len(data), 1, len(self.design.cells)), *map(np.shape, hints.values()))
         return {
             j: np.broadcast_to(hints[free.base], shape)[..., free.cells].mean(axis=2)
             for j, free in enumerate(self.space.free)

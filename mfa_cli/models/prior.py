@@ -18,9 +18,7 @@ class Prior:
     def __init__(self, space: Space) -> None:
         self.space = space
         self.parts = [
-            free.setting.prior.distribution
-            if free.setting.prior
-            else Uniform(low=float(low), high=float(high))
+            free.setting.prior.distribution if free.setting.prior else Uniform(low=float(low), high=float(high))
             for free, low, high in zip(space.free, space.low, space.high)
         ]
         supports = np.array([part.support for part in self.parts], float).reshape(-1, 2)
@@ -39,8 +37,7 @@ class Prior:
             self._sorted = [
                 chain
                 for chain in self.region.chains()
-                if all(self.parts[j] == self.parts[chain[0]] for j in chain)
-                and np.ptp(self._ends[chain], 0).max() == 0
+                if all(self.parts[j] == self.parts[chain[0]] for j in chain) and np.ptp(self._ends[chain], 0).max() == 0
             ]
             if space.prior_conditions:
                 self.sample(1, np.random.default_rng(0))
@@ -48,12 +45,9 @@ class Prior:
 
     @property
     def exact_log_mass(self) -> float | None:
-        """ln of the share of the unrestricted prior that meets the conditions, where that has a closed
-        form."""
+        """ln of the share of the unrestricted prior that meets the conditions, where that has a closed form."""
         ordered = [j for chain in self._sorted for j in chain]
-        if all(
-            c.row is not None and not np.delete(c.row, ordered).any() for c in self.space.prior_conditions
-        ):
+        if all(c.row is not None and not np.delete(c.row, ordered).any() for c in self.space.prior_conditions):
             return -sum(lgamma(len(chain) + 1) for chain in self._sorted)
         return None
 
@@ -66,9 +60,7 @@ class Prior:
     def by_quantile(self) -> list[int]:
         """Parameters whose prior has a pole. Much of its mass can lie nearer to that than a float can tell,
         so their coordinate in the cube is the prior's quantile."""
-        return [
-            j for j, part in enumerate(self.parts) if part.sharpest < 1 and not self.region.rows[:, j].any()
-        ]
+        return [j for j, part in enumerate(self.parts) if part.sharpest < 1 and not self.region.rows[:, j].any()]
 
     def from_cube(self, points: Array) -> Array:
         x = self.region.from_cube(points)

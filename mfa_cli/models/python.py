@@ -73,9 +73,7 @@ def _check_declarations(family: Family) -> None:
 
     if not isinstance(family.parameters, Mapping) or not all(map(is_default, family.parameters.values())):
         raise TypeError('`parameters` must map names to ranges (low, high), values or ties, as {"a": (0, 1)}')
-    if not isinstance(family.trees, Mapping) or not all(
-        isinstance(c, list | tuple) for c in family.trees.values()
-    ):
+    if not isinstance(family.trees, Mapping) or not all(isinstance(c, list | tuple) for c in family.trees.values()):
         raise TypeError('`trees` must map names to lists of categories, as {"old": ["hit", "miss"]}')
     if isinstance(family.constraints, str):
         raise TypeError('`constraints` must be a list, as ["a < b"]')
@@ -97,9 +95,7 @@ class PythonOptions(ModelOptions):
             classes = [
                 name
                 for name, value in vars(_execute(sources)).items()
-                if isinstance(value, type)
-                and issubclass(value, Family)
-                and not value.__module__.startswith("mfa_cli")
+                if isinstance(value, type) and issubclass(value, Family) and not value.__module__.startswith("mfa_cli")
             ]
             name = self.name or (classes[0] if len(classes) == 1 else "")
             if name in classes:
@@ -107,14 +103,8 @@ class PythonOptions(ModelOptions):
         except (Exception, SystemExit) as error:
             raise refuse(locate(error, files), "", "file") from None
         if name not in classes:
-            remedy = (
-                nearest(name, classes)
-                if classes
-                else "Extend a base class of mfa_cli.api; see docs/cookbook.md."
-            )
+            remedy = nearest(name, classes) if classes else "Extend a base class of mfa_cli.api; see docs/cookbook.md."
             raise refuse(
-                f"{self.file} has no model class '{name}'" if name else "`name` must say which class",
-                remedy,
-                "name",
+                f"{self.file} has no model class '{name}'" if name else "`name` must say which class", remedy, "name"
             )
         return Recipe(make, (sources, name), files)

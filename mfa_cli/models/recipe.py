@@ -73,11 +73,7 @@ def read_text(path: Path, *key: str) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(
-            Fault("the file is not UTF-8 text", "Save it as UTF-8.", file=str(path), line=line)
-        ) from None
+        raise InputError(Fault("the file is not UTF-8 text", "Save it as UTF-8.", file=str(path), line=line)) from None
     except OSError as error:
-        remedy = (
-            "Paths are relative to the spec." if key else "Check the path; `mfa init` writes a first spec."
-        )
+        remedy = "Paths are relative to the spec." if key else "Check the path; `mfa init` writes a first spec."
         raise refuse(f"cannot read {path}: {error.strerror}", remedy, *key) from None

@@ -17,18 +17,13 @@ WARP = 5.0
 
 
 class Region:
-    def __init__(
-        self, low: Array, high: Array, rows: Array, log_scale: Array, order: Sequence[int] = ()
-    ) -> None:
-        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are
-        set."""
+    def __init__(self, low: Array, high: Array, rows: Array, log_scale: Array, order: Sequence[int] = ()) -> None:
+        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are set."""
         self.low, self.high, self.rows, self.log_scale = low, high, rows, log_scale
         k = len(low)
         linked = [j for j in order or range(k) if rows[:, j].any()]
         unit = np.eye(k)[linked]
-        system = np.vstack(
-            [rows, np.column_stack([unit, high[linked]]), np.column_stack([-unit, -low[linked]])]
-        )
+        system = np.vstack([rows, np.column_stack([unit, high[linked]]), np.column_stack([-unit, -low[linked]])])
         self._steps: list[tuple[int, Array, Array]] = []
         for j in reversed(linked):
             system = _distinct(system)
@@ -36,16 +31,12 @@ class Region:
                 part / np.abs(part[:, [j]]) for part in (system[system[:, j] > 0], system[system[:, j] < 0])
             )
             if len(upper) * len(lower) > MAX_ROWS:
-                raise refuse(
-                    "the constraints are too many and too entangled", "Replace some of them by ties."
-                )
+                raise refuse("the constraints are too many and too entangled", "Replace some of them by ties.")
             system = np.vstack([system[system[:, j] == 0], *(a + b for a, b in product(upper, lower))])
             upper[:, j] = lower[:, j] = 0
             self._steps.insert(0, (j, lower, upper))
         if not np.isfinite(self.log_volumes(np.full(k, 0.5)).sum()):
-            raise refuse(
-                "no values within the ranges meet the constraints", "Widen a range or drop a constraint."
-            )
+            raise refuse("no values within the ranges meet the constraints", "Widen a range or drop a constraint.")
 
     def _bounds(self, x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
         flat, shape = x.reshape(-1, x.shape[-1]).T, x.shape[:-1]
@@ -88,8 +79,7 @@ class Region:
             return np.log(widths) + warp
 
     def chains(self) -> list[list[int]]:
-        """Groups of parameters that the constraints put in a full order, lowest first, and in no other
-        way."""
+        """Groups of parameters that the constraints put in a full order, lowest first, and in no other way."""
         k = len(self.low)
         below, touches = np.eye(k, dtype=bool), self.rows[:, :-1] != 0
         for row in self.rows:

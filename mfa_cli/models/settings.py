@@ -1,5 +1,4 @@
-"""The parameter language: what a spec can say of one parameter, and how that overrides a default or a
-parent."""
+"""The parameter language: what a spec can say of one parameter, and how that overrides a default or a parent."""
 
 from math import floor, log10
 from typing import Annotated, Any, Self
@@ -21,11 +20,7 @@ MAX_POINTS = 10_000_000
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, bool) or value is None:
         raise ValueError("a parameter is a number, a range, an expression or a mapping\nWrite 0.5 or [0, 1].")
-    return (
-        value
-        if isinstance(value, dict | Setting)
-        else {"range" if isinstance(value, list) else "value": value}
-    )
+    return value if isinstance(value, dict | Setting) else {"range" if isinstance(value, list) else "value": value}
 
 
 class Setting(Options):
@@ -73,17 +68,14 @@ class Setting(Options):
         elif self.step:
             if (steps := (high - low) / self.step) > MAX_POINTS:
                 raise refuse(
-                    f"the grid of {name} has {steps:.3g} points, and {MAX_POINTS:,} is the limit",
-                    "Use a larger step.",
+                    f"the grid of {name} has {steps:.3g} points, and {MAX_POINTS:,} is the limit", "Use a larger step."
                 )
             grid = low + self.step * np.arange(floor(steps + 1e-9) + 1)
         else:
             grid = np.linspace(low, high, self.points or DEFAULT_POINTS)
         if self.reciprocals:
             if (np.abs(grid) < 1e-12).any():
-                raise refuse(
-                    f"the grid of {name} holds 0, which has no reciprocal", "Start the range above 0."
-                )
+                raise refuse(f"the grid of {name} holds 0, which has no reciprocal", "Start the range above 0.")
             grid = np.concatenate([grid, 1 / grid])
         return np.unique(grid.round(13 - floor(log10(max(np.abs(grid).max(), 1e-200)))))
 

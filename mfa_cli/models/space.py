@@ -18,8 +18,7 @@ from mfa_cli.models.settings import ParameterOptions, Setting
 MAX_FREE = 200
 MAX_TIES = 50
 _ROUNDED = OPERATIONS | {
-    symbol: lambda a, b, compare=compare: compare(np.round(a - b, 12), 0)
-    for symbol, compare in COMPARISONS.items()
+    symbol: lambda a, b, compare=compare: compare(np.round(a - b, 12), 0) for symbol, compare in COMPARISONS.items()
 }
 """Comparisons that rounding noise cannot tip: on a grid, 0.1 + 0.2 is not above 0.3."""
 
@@ -44,8 +43,7 @@ class Condition:
 
 
 class Space:
-    """From a vector of free parameters to each cell's values. Raises InputError, with keys relative to the
-    model."""
+    """From a vector of free parameters to each cell's values. Raises InputError, with keys relative to the model."""
 
     def __init__(
         self,
@@ -69,14 +67,10 @@ class Space:
         used = {*defaults, *(name for tie in self._written.values() for name in tie.names)}
         for name in settings if not faults.found else ():
             if not used & {name, *self._slots[name]}:
-                faults.add(
-                    f"the model has no parameter '{name}'", nearest(name, defaults), "parameters", name
-                )
+                faults.add(f"the model has no parameter '{name}'", nearest(name, defaults), "parameters", name)
         if len(self.free) > MAX_FREE:
             faults.add(
-                f"{len(self.free)} free parameters, and {MAX_FREE} is the limit",
-                "Fix or tie some.",
-                "parameters",
+                f"{len(self.free)} free parameters, and {MAX_FREE} is the limit", "Fix or tie some.", "parameters"
             )
         faults.raise_any()
         self._keys: list[dict[str, str]] = [{} for _ in design.cells]
@@ -135,10 +129,7 @@ class Space:
         return [condition for condition in self.conditions if condition.row is None]
 
     def region_of(
-        self,
-        conditions: Sequence[Condition],
-        box: tuple[Array, Array] | None = None,
-        order: Sequence[int] = (),
+        self, conditions: Sequence[Condition], box: tuple[Array, Array] | None = None, order: Sequence[int] = ()
     ) -> Region:
         rows = np.array([each.row for each in conditions if each.row is not None]).reshape(-1, self.k + 1)
         log_scale = np.array([free.log_scale for free in self.free], bool)
@@ -152,11 +143,7 @@ class Space:
         by = options.by or []
         for factor in by:
             if factor not in self.design.factors:
-                remedy = (
-                    nearest(factor, self.design.factors)
-                    if self.design.factors
-                    else "List it under `factors`."
-                )
+                remedy = nearest(factor, self.design.factors) if self.design.factors else "List it under `factors`."
                 raise refuse(f"the design has no factor '{factor}'", remedy, "by")
         columns = [self.design.factors.index(factor) for factor in by]
         levels = [".".join(cell[column] for column in columns) for cell in self.design.cells]
@@ -168,9 +155,7 @@ class Space:
         self._slots[name] = [f"{name}.{level}" if by else name for level in levels]
         default = self.defaults.get(name, Parameter())
         for slot, level in dict(zip(self._slots[name], levels)).items():
-            setting = (
-                options.overridden(special[level.casefold()]) if level.casefold() in special else options
-            )
+            setting = options.overridden(special[level.casefold()]) if level.casefold() in special else options
             if isinstance(setting.value, str):
                 self._written[slot] = parse(setting.value)
                 continue
@@ -183,9 +168,7 @@ class Space:
             if setting.value != default.value or setting.value is None:
                 for end in [*ends, *(setting.values or [] if setting.value is None else [])]:
                     if not low <= end <= high:
-                        raise refuse(
-                            f"{slot} = {end:g} has no meaning", f"Keep it within [{low:g}, {high:g}]."
-                        )
+                        raise refuse(f"{slot} = {end:g} has no meaning", f"Keep it within [{low:g}, {high:g}].")
             if setting.value is not None or ends[0] == ends[1]:
                 self.fixed[slot] = float(ends[0])
             else:
@@ -199,10 +182,7 @@ class Space:
             return f"It is {default.about}. If conditions differ in it, list their factor under `factors`."
         factor = self.design.factors[0]
         levels = ", ".join(f"{level}: ..." for level in self.design.levels(factor)[:4])
-        return (
-            f"It is {default.about}. Write, under `parameters`, {name}: "
-            f"{{by: {factor}, levels: {{{levels}}}}}."
-        )
+        return f"It is {default.about}. Write, under `parameters`, {name}: {{by: {factor}, levels: {{{levels}}}}}."
 
     def _key(self, name: str, cell: int, trail: tuple[str, ...]) -> str:
         """Where a name's value stands in `scope`. A plain name means this cell's value."""
@@ -211,9 +191,7 @@ class Space:
             try:
                 self.fixed[f"{name} in {cell}"] = float(level)
             except ValueError:
-                raise refuse(
-                    f"level '{level}' of '{name}' is no number", "Use `by` for named levels."
-                ) from None
+                raise refuse(f"level '{level}' of '{name}' is no number", "Use `by` for named levels.") from None
             return f"{name} in {cell}"
         if name not in self._slots:
             owner = next((slots for slots in self._slots.values() if name in slots), None)
@@ -225,9 +203,7 @@ class Space:
         if slot not in self._written:
             return slot
         if slot in trail or len(trail) > MAX_TIES:
-            raise refuse(
-                f"the ties form a cycle: {' -> '.join([*trail, slot][:8])}", "Give one of them a range."
-            )
+            raise refuse(f"the ties form a cycle: {' -> '.join([*trail, slot][:8])}", "Give one of them a range.")
         if (key := f"{slot} in {cell}") not in self._ties:
             self._ties[key] = self._keyed(self._written[slot], cell, (*trail, slot))
         return key
@@ -242,18 +218,14 @@ class Space:
             with faults.under(key):
                 for part in parse(text).conjuncts():
                     if not part.is_condition or part.steps[-1][0] in ("==", "!=", "in"):
-                        remedy = (
-                            "Compare with < or >. To make two parameters equal, tie them under `parameters`."
-                        )
+                        remedy = "Compare with < or >. To make two parameters equal, tie them under `parameters`."
                         raise refuse(f"'{text[:80]}' is not an inequality", remedy)
                     for keyed in dict.fromkeys(self._keyed(part, c) for c in range(len(self.design.cells))):
                         row = self._linear(keyed)
                         if row is None or row[:-1].any():
                             found[keyed] = Condition(keyed, row)
                         elif row[-1] < 0:
-                            raise refuse(
-                                f"the fixed values break '{text[:80]}'", "Change a value, or the constraint."
-                            )
+                            raise refuse(f"the fixed values break '{text[:80]}'", "Change a value, or the constraint.")
         return list(found.values())
 
     def _linear(self, comparison: Expression) -> Array | None:

@@ -21,9 +21,7 @@ def try_out(model: Model) -> None:
     """Raises InputError unless the model has a meaning all over its ranges, their corners included."""
     space, points = model.space, model.probes(256)
     if not len(points):
-        raise refuse(
-            "almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints"
-        )
+        raise refuse("almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints")
     x = space.region.from_cube(np.vstack([points, points.round().clip(1e-7, 1 - 1e-7)]))
     x = x[np.broadcast_to(space.meets(space.walls, list(x.T)), len(x))]
     _check_ties(model, x)

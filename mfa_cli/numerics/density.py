@@ -2,8 +2,7 @@
 
 A plain kernel on skewed times blurs the leading edge and leaves holes in the tail, which costs several log
 units per data set. Here times go to a scale on which they are nearly normal, and the kernel estimates only
-the ratio to a fitted Student-t (a parametric start; Hjort & Glad 1995), twice over to cancel its smoothing
-bias.
+the ratio to a fitted Student-t (a parametric start; Hjort & Glad 1995), twice over to cancel its smoothing bias.
 """
 
 from functools import cache
@@ -25,8 +24,7 @@ def sample_log_density(sample_rt: Array, sample_upper: Array, rt: Array, upper: 
     ordered = np.sort(sample_rt)
     low, middle, high = ordered[[count // 50, count // 2, count - 1 - count // 50]]
     near, far = max(middle - low, 1e-6), max(high - middle, 1e-6)
-    # The shift that makes the logs of these three quantiles equally spaced; asinh is that log, continued
-    # below it.
+    # The shift that makes the logs of these three quantiles equally spaced; asinh is that log, continued below it.
     gap = near * far / max(far - near, 0.05 * near)
     shift, knee = middle - gap, 0.2 * (gap - near) if gap - near > 1e-3 * near else 2e-4 * near
     at_low, centre, at_high = np.arcsinh((np.array([middle - near, middle, middle + far]) - shift) / knee)
@@ -51,8 +49,7 @@ def sample_log_density(sample_rt: Array, sample_upper: Array, rt: Array, upper: 
 
 
 def _corrected(counts: Array, start: Array) -> Array:
-    """The start, times the smoothed ratio of observed to expected counts, shrunk to 1 where few are
-    expected."""
+    """The start, times the smoothed ratio of observed to expected counts, shrunk to 1 where few are expected."""
     total = max(int(counts.sum()), 1)
     kernel = _kernel(round(2 * total**-0.2, 2))
     for _ in range(2):

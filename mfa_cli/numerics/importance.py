@@ -58,9 +58,7 @@ class Weights:
         """How many more draws `precision` looks to need."""
         if self.sound and self.se <= precision:
             return 0
-        return (
-            int(self.count * np.clip((self.se / precision) ** 2 * 1.1 - 1, 0.15 if self.sound else 1, 7)) + 1
-        )
+        return int(self.count * np.clip((self.se / precision) ** 2 * 1.1 - 1, 0.15 if self.sound else 1, 7)) + 1
 
     def estimate(self, precision: float) -> Estimate:
         value = self.total - np.log(self.count)

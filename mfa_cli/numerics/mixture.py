@@ -39,9 +39,7 @@ def clouds(centres: Array, curvatures: Array, count: int, rng: Rng) -> Array:
     size, basis = np.linalg.eigh(curvatures)
     axes = basis / np.sqrt(np.maximum(size, 0) + 8)[:, None]
     # The symmetric root does not depend on the signs that the eigenvectors happen to get.
-    points = centres[:, None] + rng.standard_normal((len(centres), count, k)) @ axes @ basis.transpose(
-        0, 2, 1
-    )
+    points = centres[:, None] + rng.standard_normal((len(centres), count, k)) @ axes @ basis.transpose(0, 2, 1)
     return np.abs((points + 1) % 2 - 1)
 
 
@@ -97,8 +95,7 @@ class Mixture:
 
     @classmethod
     def fitted(cls, z: Array, weights: Array, most: int) -> Self:
-        """By EM on weighted points (n, k), with as many components, up to `most`, as the weights can
-        support."""
+        """By EM on weighted points (n, k), with as many components, up to `most`, as the weights can support."""
         k, weights = z.shape[1], weights / weights.sum()
         kept = weights > 1e-3 / len(z)
         z, weights = z[kept], weights[kept]
@@ -117,12 +114,8 @@ class Mixture:
 
     def blended(self, other: Self, share: float) -> Self:
         """With `share` of the mass given to `other`."""
-        means, roots = (
-            np.concatenate([getattr(m.parts, name) for m in (self, other)]) for name in ("means", "roots")
-        )
-        return type(self)(
-            np.concatenate([self.shares * (1 - share), other.shares * share]), StudentT(means, roots)
-        )
+        means, roots = (np.concatenate([getattr(m.parts, name) for m in (self, other)]) for name in ("means", "roots"))
+        return type(self)(np.concatenate([self.shares * (1 - share), other.shares * share]), StudentT(means, roots))
 
     def sample(self, count: int, rng: Rng) -> Array:
         """Independent draws (count, k)."""

@@ -27,8 +27,7 @@ class Ascent:
 
 
 def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) -> Ascent:
-    """Climb from starts (P, S, k) of the problems `which` (P,) until less than `tolerance` is left to
-    gain."""
+    """Climb from starts (P, S, k) of the problems `which` (P,) until less than `tolerance` is left to gain."""
     problems, per, k = starts.shape
     point, owner = starts.reshape(-1, k).copy(), np.repeat(which, per)
     value, gradient, outer = objective.derivatives(point, owner)
@@ -47,13 +46,7 @@ def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) 
             again = (left > 10 * tolerance) & (restarts[at] < 2)
             at, place = at[again], np.flatnonzero(done)[again]
             restarts[at] += 1
-            damping[at], secant[at], use_secant[at], model[place], done[place] = (
-                1e-2,
-                outer[at],
-                0,
-                outer[at],
-                0,
-            )
+            damping[at], secant[at], use_secant[at], model[place], done[place] = (1e-2, outer[at], 0, outer[at], 0)
             step[place], gain[place] = bounded_step(point[at], gradient[at], outer[at], damping[at])
         if per > 1 and iteration > 1:
             done |= _beaten(point, value, outer, live, per, gain, damping)
@@ -77,9 +70,7 @@ def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) 
         point[at], value[at], converged[at] = trial[better], new_value[better], False
         gradient[at], outer[at] = new_gradient[better], new_outer[better]
     shape = (problems, per)
-    return Ascent(
-        point.reshape(*shape, k), value.reshape(shape), outer.reshape(*shape, k, k), converged.reshape(shape)
-    )
+    return Ascent(point.reshape(*shape, k), value.reshape(shape), outer.reshape(*shape, k, k), converged.reshape(shape))
 
 
 def bounded_step(point: Array, gradient: Array, matrix: Array, damping: Array) -> tuple[Array, Array]:
@@ -109,9 +100,7 @@ def bounded_step(point: Array, gradient: Array, matrix: Array, damping: Array) -
     return step, _dot(gradient, step) - _form(matrix, step) / 2
 
 
-def _beaten(
-    point: Array, value: Array, outer: Array, live: Array, per: int, gain: Array, damping: Array
-) -> Array:
+def _beaten(point: Array, value: Array, outer: Array, live: Array, per: int, gain: Array, damping: Array) -> Array:
     """Starts that have joined their problem's leader, or that have settled far below it."""
     leader = (value.reshape(-1, per).argmax(axis=1) + np.arange(0, len(value), per))[live // per]
     apart = point[live] - point[leader]

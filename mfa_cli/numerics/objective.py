@@ -34,9 +34,7 @@ class Objective:
     def total(self, sums: Array, points: Array) -> Array:
         """Sums of terms at points (..., k), with -inf where a term was impossible or a wall is crossed."""
         possible = sums > IMPOSSIBLE * 1e-50
-        return np.where(
-            possible & (self.slack(points) >= 0).all(axis=-1) if self.slack else possible, sums, -np.inf
-        )
+        return np.where(possible & (self.slack(points) >= 0).all(axis=-1) if self.slack else possible, sums, -np.inf)
 
     def values(self, points: Array, which: Array) -> Array:
         """(B, V)."""
@@ -52,8 +50,7 @@ class Objective:
         return self.values(points[None], np.array([problem]))[0]
 
     def _around(self, point: Array) -> tuple[Array, Array]:
-        """Each point (B, k) with its k neighbours, (B, k + 1, k), and the steps to them, which lead
-        inward."""
+        """Each point (B, k) with its k neighbours, (B, k + 1, k), and the steps to them, which lead inward."""
         k, step = point.shape[1], np.where(point > 1 - 2 * self.step, -self.step, self.step)
         return point[:, None] + np.eye(k + 1, k, -1) * step[:, None], step
 

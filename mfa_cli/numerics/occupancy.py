@@ -21,8 +21,7 @@ def cells_per_axis(resolution: float) -> int:
 def encode(axes: Sequence[Array], resolution: float) -> tuple[Array, Array]:
     """The code of each point's cell, and whether the point lies outside the unit cube. Axes broadcast.
 
-    A cell of the cube has its index for a code. One outside it, or in a cube with over 2^63 cells, has a
-    hash.
+    A cell of the cube has its index for a code. One outside it, or in a cube with over 2^63 cells, has a hash.
     """
     side, indices, outside = cells_per_axis(resolution), [], np.zeros((), bool)
     for axis in axes:
@@ -85,9 +84,7 @@ class CodeSet:
         words = np.zeros(side * side // 64 + 1, "<u8")
         inside = self.words < len(words)
         words[self.words[inside]] = self.bits[inside]
-        return (
-            np.unpackbits(words.view(np.uint8), count=side * side, bitorder="little").reshape(side, side) > 0
-        )
+        return np.unpackbits(words.view(np.uint8), count=side * side, bitorder="little").reshape(side, side) > 0
 
 
 class Union:

@@ -33,17 +33,11 @@ def best_of(local: Ascent) -> Maxima:
     rows, best = np.arange(len(local.value)), local.value.argmax(axis=1)
     value = local.value[rows, best]
     confirmed = (local.converged & (local.value >= value[:, None] - 1e-3)).any(axis=1)
-    return Maxima(
-        local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local
-    )
+    return Maxima(local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local)
 
 
 def maximise(
-    objective: Objective,
-    starts: Array,
-    tolerance: float,
-    rng: Rng,
-    table: Callable[[Array], Array] | None = None,
+    objective: Objective, starts: Array, tolerance: float, rng: Rng, table: Callable[[Array], Array] | None = None
 ) -> Maxima:
     """Newton steps from every start (P, S, k), then differential evolution for the problems that fail.
 
@@ -94,12 +88,8 @@ def _along_walls(objective: Objective, starts: Array, tolerance: float) -> Ascen
     for barrier in 10.0 ** -np.arange(2, np.log10(objective.weights.sum(axis=1).max() + 1) + 6.5):
         path = ascend(replace(objective, barrier=barrier), points, which, tolerance / 10)
         points = path.point
-    value, _, curvature = objective.derivatives(
-        points.reshape(-1, points.shape[2]), which.repeat(points.shape[1])
-    )
-    return Ascent(
-        points, value.reshape(path.value.shape), curvature.reshape(path.curvature.shape), path.converged
-    )
+    value, _, curvature = objective.derivatives(points.reshape(-1, points.shape[2]), which.repeat(points.shape[1]))
+    return Ascent(points, value.reshape(path.value.shape), curvature.reshape(path.curvature.shape), path.converged)
 
 
 def _evolve_around(
@@ -139,15 +129,8 @@ def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
         centre, covariance = top.mean(axis=0), np.atleast_2d(np.cov(top.T)) + 1e-8 * np.eye(k)
         for pairs, radius in ((2, 1.2), (3, 1.0), (7, 0.8)):
             axes = np.linalg.cholesky(covariance)
-            gradient, matrix = quadratic_surface(
-                partial(objective.of, p),
-                centre,
-                radius * axes,
-                pairs,
-                rng,
-            )
-            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step
-            # far.
+            gradient, matrix = quadratic_surface(partial(objective.of, p), centre, radius * axes, pairs, rng)
+            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step far.
             size, basis = np.linalg.eigh(axes.T @ matrix @ axes)
             whitened = np.linalg.inv(axes).T @ basis
             matrix = (whitened * np.maximum(size, 0.25)) @ whitened.T

@@ -35,16 +35,11 @@ class Peaks:
             apart = self.points - points[at]
             distance = np.einsum("pj,pjk,pk->p", apart, self.curvatures, apart) + 8 * (apart**2).sum(axis=1)
             if values[at] > floor and (distance > 4).all() and len(self.values) < MOST_PEAKS:
-                self.points, self.values = (
-                    np.vstack([self.points, points[at]]),
-                    np.append(self.values, values[at]),
-                )
+                self.points, self.values = (np.vstack([self.points, points[at]]), np.append(self.values, values[at]))
                 self.curvatures = np.vstack([self.curvatures, curvatures[[at]]])
         return len(self.values) - before
 
-    def complete(
-        self, objective: Objective, problem: int, spread: Callable[[Array], Array], rng: Rng
-    ) -> bool:
+    def complete(self, objective: Objective, problem: int, spread: Callable[[Array], Array], rng: Rng) -> bool:
         """Where sharp peaks rival each other, as in a symmetric model, search until no new one turns up.
 
         False if there are too many to hold.

@@ -72,17 +72,13 @@ def axes(panel: Panel) -> tuple[Axis, Axis]:
         xs = ys = xs + ys
     padding = 0.0 if any(isinstance(mark, Raster) for mark in panel.marks) else PADDING
     histogram = any(isinstance(mark, Series) and mark.style == "steps" for mark in panel.marks)
-    y = _axis(
-        [*ys, [0.0]] if histogram else ys, panel.y_limits, False, (0 if histogram else padding, padding)
-    )
+    y = _axis([*ys, [0.0]] if histogram else ys, panel.y_limits, False, (0 if histogram else padding, padding))
     if panel.x_names:
         return Axis(*panel.x_limits or (-0.5, len(panel.x_names) - 0.5), names=panel.x_names), y
     return _axis(xs, panel.x_limits, panel.log_x, (padding, padding)), y
 
 
-def _axis(
-    parts: list[ArrayLike], limits: tuple[float, float] | None, log: bool, padding: tuple[float, float]
-) -> Axis:
+def _axis(parts: list[ArrayLike], limits: tuple[float, float] | None, log: bool, padding: tuple[float, float]) -> Axis:
     values = np.concatenate([np.empty(0), *(np.asarray(part, float) for part in parts)])
     values = np.unique(values[np.isfinite(_scaled(values, log))])
     ends = _scaled(values[[0, -1]], log) if len(values) else np.array([0.0, 1.0])

@@ -81,9 +81,7 @@ class Canvas:
         self.renderer.draw_path(context, _path(x, y), self._transform)
 
     def fill(self, x: ArrayLike, y: ArrayLike, colour: str, opacity: float = 1.0) -> None:
-        self.renderer.draw_path(
-            self._context(colour, 0), _path(x, y), self._transform, to_rgba(colour, opacity)
-        )
+        self.renderer.draw_path(self._context(colour, 0), _path(x, y), self._transform, to_rgba(colour, opacity))
 
     def markers(self, x: ArrayLike, y: ArrayLike, pen: Pen, size: float, opacity: float = 1.0) -> None:
         shape = MarkerStyle(pen.marker)
@@ -99,13 +97,7 @@ class Canvas:
         )
 
     def text(
-        self,
-        label: Label,
-        x: float,
-        y: float,
-        anchor: tuple[float, float],
-        angle: float = 0,
-        colour: str = INK,
+        self, label: Label, x: float, y: float, anchor: tuple[float, float], angle: float = 0, colour: str = INK
     ) -> None:
         """`anchor` is the label's point at (x, y): (0, 0) its bottom left, (1, 1) its top right."""
         context, c, s = self._context(colour, 0), cos(radians(angle)), sin(radians(angle))
@@ -131,9 +123,7 @@ class Canvas:
         context.set_foreground(colour)
         context.set_linewidth(line_width)
         if box := self.clip:
-            context.set_clip_rectangle(
-                Bbox(np.array([[box.left, box.bottom], [box.right, box.top]]) * self.scale)
-            )
+            context.set_clip_rectangle(Bbox(np.array([[box.left, box.bottom], [box.right, box.top]]) * self.scale))
         return context
 
 

@@ -16,9 +16,7 @@ MOST_ROWS = 200
 
 def to_html(report: Report, images: Mapping[str, Mapping[str, bytes]]) -> str:
     """`images` holds what `figures.render` gave, by figure name. A figure that it lacks is left out."""
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(visible=visible, data_uri=_data_uri, breakable=_breakable)
     folder = files(__package__)
     page = environment.from_string(folder.joinpath("report.html.jinja").read_text("utf-8")).render(

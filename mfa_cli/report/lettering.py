@@ -53,8 +53,4 @@ def _advance(character: str) -> float:
     """In ems."""
     face = get_font(FONT)
     face.set_size(100, 72)
-    return (
-        face.load_char(ord(character) if ord(character) in _glyphs() else ord("M")).linearHoriAdvance
-        / 65536
-        / 100
-    )
+    return face.load_char(ord(character) if ord(character) in _glyphs() else ord("M")).linearHoriAdvance / 65536 / 100

@@ -88,9 +88,7 @@ class Plot:
         pen, x, y = self.legend.pen(series), self.x(series.x), self.y(series.y)
         if series.low is not None and series.high is not None:
             # An unbounded interval runs to the edge.
-            low, high = (
-                self.y(np.clip(np.asarray(e, float), -1e300, 1e300)) for e in (series.low, series.high)
-            )
+            low, high = (self.y(np.clip(np.asarray(e, float), -1e300, 1e300)) for e in (series.low, series.high))
             known = np.isfinite(x + low + high)
             at, low, high = x[known], low[known], high[known]
             if series.style == "line":
@@ -126,10 +124,7 @@ class Plot:
             canvas.line(self.x(values), self.y(values), pen)
 
     def _matrix(self, canvas: Canvas, matrix: Matrix) -> None:
-        xs, ys = (
-            self.x(np.arange(len(matrix.columns) + 1) - 0.5),
-            self.y(np.arange(len(matrix.rows) + 1) - 0.5),
-        )
+        xs, ys = (self.x(np.arange(len(matrix.columns) + 1) - 0.5), self.y(np.arange(len(matrix.rows) + 1) - 0.5))
         for (i, j), value in np.ndenumerate(np.asarray(matrix.values, float)):
             cell = Box(float(xs[j]) + 0.4, ys[i + 1] + 0.4, xs[j + 1] - xs[j] - 0.8, ys[i] - ys[i + 1] - 0.8)
             known = np.isfinite(value)

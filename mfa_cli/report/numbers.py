@@ -24,8 +24,7 @@ def format_numbers(name: str, values: Sequence[float]) -> list[str]:
     while decimals and all(abs(round(size, decimals - 1) - size) <= 1e-14 * size for size in fixed):
         decimals -= 1
     return [
-        f"{value:z.{decimals}f}" if value == 0 or smallest <= abs(value) < LARGE else f"{value:.2e}"
-        for value in values
+        f"{value:z.{decimals}f}" if value == 0 or smallest <= abs(value) < LARGE else f"{value:.2e}" for value in values
     ]
 
 

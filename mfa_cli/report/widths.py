@@ -47,8 +47,7 @@ def _span(column: Column, measure: Callable[[str], int]) -> Span:
     letter = measure("n")
     pieces = {word.strip(" ") for text in {column.name, *column.cells} for word in words(text)}
     widest_word = max(
-        measure(word) if _NUMBER.search(word) else min(measure(word), LONGEST_WORD * letter)
-        for word in pieces
+        measure(word) if _NUMBER.search(word) else min(measure(word), LONGEST_WORD * letter) for word in pieces
     )
     widest_cell = max(map(measure, {"n", *column.cells}))
     # The longer a text, the wider its lines have to be for it to read well.

@@ -15,8 +15,7 @@ from mfa_cli.run.folder import earlier_record
 
 RELATIVE = 1e-6
 STRAYS = 0.01
-"""The share of a `detail` table's rows that may move: single fits can end on another of two near-equal
-maxima."""
+"""The share of a `detail` table's rows that may move: single fits can end on another of two near-equal maxima."""
 
 
 def reference_folder(folder: Path, name: str) -> Path:
@@ -24,9 +23,7 @@ def reference_folder(folder: Path, name: str) -> Path:
     for candidate in (folder / name, folder):
         if any(candidate.glob("*.csv")):
             return candidate
-    raise refuse(
-        f"{folder} holds no tables to check against", f"Write them with `mfa run --out {folder}` first."
-    )
+    raise refuse(f"{folder} holds no tables to check against", f"Write them with `mfa run --out {folder}` first.")
 
 
 def drift(tables: Mapping[str, Table], folder: Path, whole: bool = True) -> list[str]:
@@ -47,14 +44,10 @@ def drift(tables: Mapping[str, Table], folder: Path, whole: bool = True) -> list
         if table.role != "detail" or 0 in rows or len(rows) > STRAYS * len(table):
             found += [f"{path}:{row + 1}: {text}" for row, text in moved]
     gone = [
-        name
-        for name in earlier_record(folder).get("files", ())
-        if name.endswith(".csv") and name[:-4] not in tables
+        name for name in earlier_record(folder).get("files", ()) if name.endswith(".csv") and name[:-4] not in tables
     ]
     return found + [
-        f"{folder / name}: the spec no longer gives this table"
-        for name in gone
-        if whole and (folder / name).exists()
+        f"{folder / name}: the spec no longer gives this table" for name in gone if whole and (folder / name).exists()
     ]
 
 
@@ -77,10 +70,7 @@ def _compare(table: Table, stored: list[list[str]], now: list[list[str]]) -> Ite
             before = "".join(old[was : was + 1])
             if before != new[at] and not _agree(before, new[at], slack):
                 names = [cell for cell, key in zip(new, now[0]) if cell and key in NAMING]
-                yield (
-                    row,
-                    f"{', '.join(names)}: {column} was {before or 'empty'}, and is now {new[at] or 'empty'}",
-                )
+                yield (row, f"{', '.join(names)}: {column} was {before or 'empty'}, and is now {new[at] or 'empty'}")
 
 
 NAMING = (

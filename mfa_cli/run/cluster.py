@@ -1,8 +1,7 @@
 """Dask, as a back end of joblib.
 
 joblib's own Dask back end waits for ever once the scheduler is lost or a task has killed its workers, and
-runs the tasks in the client while the cluster has a single core. This one uses joblib's public hooks to do
-neither.
+runs the tasks in the client while the cluster has a single core. This one uses joblib's public hooks to do neither.
 """
 
 import logging

@@ -27,22 +27,15 @@ class Results:
     @property
     def tables(self) -> Mapping[str, Table]:
         """By the stem of their CSV file."""
-        return {
-            table.name: table for section in self.sections for table in section.tables if table.role != "view"
-        }
+        return {table.name: table for section in self.sections for table in section.tables if table.role != "view"}
 
 
 def selected(study: Study, only: Sequence[str]) -> list[str]:
     """The analyses that `only` asks for. A name under `tables:` stands for the analyses behind it."""
     for name in only:
         if name not in study.analyses and name not in study.tables:
-            raise refuse(
-                f"{study.path} has no analysis '{name}'", nearest(name, [*study.analyses, *study.tables])
-            )
-    wanted = {
-        *only,
-        *(row.analysis for name in only if name in study.tables for row in study.tables[name].rows),
-    }
+            raise refuse(f"{study.path} has no analysis '{name}'", nearest(name, [*study.analyses, *study.tables]))
+    wanted = {*only, *(row.analysis for name in only if name in study.tables for row in study.tables[name].rows)}
     return [name for name in study.analyses if name in wanted or not only]
 
 

@@ -41,9 +41,7 @@ def table_files(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
             texts[f"{section.name}.md"] = "\n".join(map(to_markdown, shown))
             # LaTeX labels come from names, which a view shares with the table that it rearranges.
             names = [section.name, *(f"{section.name}-{number + 1}" for number in range(1, len(shown)))]
-            texts[f"{section.name}.tex"] = "\n".join(
-                to_latex(replace(t, name=n)) for t, n in zip(shown, names)
-            )
+            texts[f"{section.name}.tex"] = "\n".join(to_latex(replace(t, name=n)) for t, n in zip(shown, names))
     return {name: text.encode() for name, text in texts.items()}
 
 
@@ -81,9 +79,7 @@ def report_files(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
         warnings=study.warnings,
         methods=" ".join(methods),
         citations=_citations(study, sections),
-        spec=yaml.safe_dump(
-            dict(study.resolved), sort_keys=False, default_flow_style=None, allow_unicode=True
-        ),
+        spec=yaml.safe_dump(dict(study.resolved), sort_keys=False, default_flow_style=None, allow_unicode=True),
         provenance={"seed": str(study.seed)} | digests | package_versions(),
     )
     files = {f"{name}.{form}": content for name, forms in images.items() for form, content in forms.items()}
@@ -91,12 +87,7 @@ def report_files(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
 
 
 def _models(study: Study, sections: Sequence[Section]) -> list[Model]:
-    used = {
-        name
-        for each in sections
-        if each.name in study.analyses
-        for name in study.analyses[each.name].setup.names
-    }
+    used = {name for each in sections if each.name in study.analyses for name in study.analyses[each.name].setup.names}
     return [model for model in study.models.values() if model.name in used]
 
 

@@ -23,9 +23,7 @@ def earlier_record(folder: Path) -> dict[str, Any]:
     """Empty where the folder has no run.json of ours."""
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        return record | {
-            "files": {name: sha for name, sha in record["files"].items() if Path(name).name == name}
-        }
+        return record | {"files": {name: sha for name, sha in record["files"].items() if Path(name).name == name}}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
 
@@ -57,20 +55,13 @@ def _refuse_foreign(folder: Path, files: Mapping[str, bytes | None], inputs: lis
         read = path.resolve() in inputs
         if path.exists() and (read or name not in ours) and (path.is_dir() or path.read_bytes() != content):
             whose = "is an input of the spec" if read else "was not written by an earlier run"
-            raise refuse(
-                f"{path} {whose}, and this run would replace it", "Move it, or choose another --out."
-            )
+            raise refuse(f"{path} {whose}, and this run would replace it", "Move it, or choose another --out.")
 
 
 def publish(
-    folder: Path,
-    study: Study,
-    files: Mapping[str, bytes],
-    record: Mapping[str, Any],
-    outdates: Callable[[str], bool],
+    folder: Path, study: Study, files: Mapping[str, bytes], record: Mapping[str, Any], outdates: Callable[[str], bool]
 ) -> None:
-    """`outdates` says which earlier files of this spec the run makes obsolete, though it does not write
-    them."""
+    """`outdates` says which earlier files of this spec the run makes obsolete, though it does not write them."""
     inputs = [path.resolve() for path in study.inputs]
     with _locked(folder) as work:
         _refuse_foreign(folder, {RECORD: None, **files}, inputs)
@@ -84,13 +75,7 @@ def publish(
             else:
                 kept[name] = sha
         listed = dict(sorted((kept | {name: _sha(content) for name, content in files.items()}).items()))
-        whole = {
-            "format": FORMAT,
-            "name": study.name,
-            **record,
-            "from_earlier_runs": sorted(kept),
-            "files": listed,
-        }
+        whole = {"format": FORMAT, "name": study.name, **record, "from_earlier_runs": sorted(kept), "files": listed}
         text = json.dumps(_plain(whole), indent=1, ensure_ascii=False) + "\n"
         # The record goes first, so that a run killed half-way leaves no file unlisted.
         _move_in(folder, work / "staging", {RECORD: text.encode(), **files}, stale)

@@ -16,9 +16,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, heading: str = "", style: str = "dim") -> None:
-    line = (
-        Text.assemble((f"{heading}: ", style), printable(text)) if heading else Text(printable(text), style)
-    )
+    line = Text.assemble((f"{heading}: ", style), printable(text)) if heading else Text(printable(text), style)
     Console(stderr=True, highlight=False).print(line, soft_wrap=True)
 
 
@@ -32,11 +30,7 @@ def stopped(error: BaseException) -> int:
         say("Interrupted. Finished work is saved: run the same command to go on.")
         return 130
     if not isinstance(error, InputError):
-        say(
-            "out of memory\n  Try fewer --jobs." if isinstance(error, MemoryError) else str(error),
-            "error",
-            "bold red",
-        )
+        say("out of memory\n  Try fewer --jobs." if isinstance(error, MemoryError) else str(error), "error", "bold red")
         return 1
     for fault in error.faults[:MOST_FAULTS]:
         say(str(fault), "error", "bold red")
@@ -51,12 +45,7 @@ def stopped(error: BaseException) -> int:
 def progress_bars(quiet: bool) -> Progress:
     """Shown on a terminal only."""
     console = Console(stderr=True)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     return Progress(
         *columns,
         console=console,
@@ -70,11 +59,7 @@ def progress_bars(quiet: bool) -> Progress:
 def duration(seconds: float) -> str:
     """Rounded, as befits an estimate."""
     amount, unit = next(
-        (
-            (seconds / size, unit)
-            for size, unit in ((86400, "days"), (3600, "h"), (60, "min"))
-            if seconds >= 2 * size
-        ),
+        ((seconds / size, unit) for size, unit in ((86400, "days"), (3600, "h"), (60, "min")) if seconds >= 2 * size),
         (seconds, "s"),
     )
     return f"{float(f'{max(amount, 1):.2g}'):,.0f} {unit}"

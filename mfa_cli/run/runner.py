@@ -32,11 +32,7 @@ class TaskRunner:
         keys = [task.key for task in tasks]
         known = [key in self._memory or bool(self.saved and self.saved.has(key)) for key in keys]
         fresh = self.workers.run([task for task, there in zip(tasks, known) if not there])
-        bar = (
-            self.progress.add_task(printable(description), total=known.count(False))
-            if self.progress
-            else None
-        )
+        bar = self.progress.add_task(printable(description), total=known.count(False)) if self.progress else None
         try:
             for task, key, there in zip(tasks, keys, known):
                 result = (self._memory.get(key) or (self.saved and self.saved.load(key))) if there else None
@@ -49,10 +45,7 @@ class TaskRunner:
                         self.saved.save(key, result, seconds)
                     if self.progress and bar is not None:
                         self.progress.advance(bar)
-                if (
-                    key not in self._memory
-                    and self._bytes + (size := sum(a.nbytes for a in result.values())) < MEMORY
-                ):
+                if key not in self._memory and self._bytes + (size := sum(a.nbytes for a in result.values())) < MEMORY:
                     self._memory[key], self._bytes = result, self._bytes + size
                 self.warnings |= dict.fromkeys(result[WARNINGS].tolist())
                 yield {name: array for name, array in result.items() if name != WARNINGS}

@@ -15,8 +15,7 @@ from mfa_cli.run.versions import package_versions, source_digest
 
 FOLDER = ".saved"
 BYTES_PER_SECOND = 1e7
-"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to
-keep."""
+"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to keep."""
 
 
 def cannot_write(path: Path, error: OSError) -> RunError:
@@ -49,8 +48,7 @@ class SavedWork:
         return self.reuse and self._path(key).exists()
 
     def load(self, key: str) -> Result | None:
-        """None for a file that is damaged in any way. The archive's checksums and the stored key and names
-        tell."""
+        """None for a file that is damaged in any way. The archive's checksums and the stored key and names tell."""
         try:
             with self._path(key).open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
                 result = dict(archive)

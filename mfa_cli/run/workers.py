@@ -25,9 +25,7 @@ Timed = tuple[Result, float]
 def call(task: Task, source: str) -> Timed:
     """What a worker does. `source` is the digest of the code that the task was made for."""
     if source_digest() != source:
-        raise RunError(
-            "a worker runs another version of mfa\n  Install the same one, and restart the workers."
-        )
+        raise RunError("a worker runs another version of mfa\n  Install the same one, and restart the workers.")
     # Once glibc has freed one large block it keeps that much, and stops returning every batch's arrays to the
     # system only to fault them in again. That saves up to a fifth of the time.
     np.empty(30_000_000, np.uint8)

@@ -24,9 +24,7 @@ def read_analyses(raw: Mapping[str, Any], models: Mapping[str, Any], faults: Fau
         estimator, chosen = entry.get("estimator"), entry.get("models", [])
         for model in chosen if isinstance(chosen, list) else [chosen]:
             if isinstance(model, str | int) and str(model) not in models:
-                faults.add(
-                    f"there is no model '{model}'", nearest(str(model), models), "analyses", name, "models"
-                )
+                faults.add(f"there is no model '{model}'", nearest(str(model), models), "analyses", name, "models")
         if estimator is None:
             remedy = f"Write {{estimator: ...}} with one of: {', '.join(ESTIMATORS)}."
             faults.add("`estimator` is missing", remedy, "analyses", name)
@@ -38,9 +36,7 @@ def read_analyses(raw: Mapping[str, Any], models: Mapping[str, Any], faults: Fau
     return found
 
 
-def check_names(
-    blocks: Mapping[str, Mapping[str, Any]], analyses: Mapping[str, Analysis], faults: Faults
-) -> None:
+def check_names(blocks: Mapping[str, Mapping[str, Any]], analyses: Mapping[str, Analysis], faults: Faults) -> None:
     """The names in each block become names of files."""
     taken: dict[str, str] = {}
     for key, names in blocks.items():
@@ -75,9 +71,7 @@ def read_tables(
         for at, row in enumerate(table.rows if table else ()):
             with faults.under("tables", name, "rows", at):
                 if row.analysis not in analyses:
-                    raise refuse(
-                        f"there is no analysis '{row.analysis}'", nearest(row.analysis, analyses), "analysis"
-                    )
+                    raise refuse(f"there is no analysis '{row.analysis}'", nearest(row.analysis, analyses), "analysis")
                 if row.analysis in planned:
                     row.check(planned[row.analysis].options, planned[row.analysis].setup)
     return {name: table for name, table in tables.items() if table}

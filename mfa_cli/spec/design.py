@@ -15,22 +15,13 @@ from mfa_cli.spec.models import Declared
 
 
 def read_data(
-    data: DataOptions,
-    folder: Path,
-    outline: Design,
-    models: Mapping[str, Declared],
-    attributes: Sequence[str],
+    data: DataOptions, folder: Path, outline: Design, models: Mapping[str, Declared], attributes: Sequence[str]
 ) -> Observed:
     """Counts are read as the first count model names them."""
     from mfa_cli.data.read import kind_of, read
 
     trees = [each.trees for each in models.values() if each.trees and not each.options.design]
-    return read(
-        data,
-        folder,
-        replace(outline, trees=trees[0] if trees and kind_of(data).has_trees else ()),
-        attributes,
-    )
+    return read(data, folder, replace(outline, trees=trees[0] if trees and kind_of(data).has_trees else ()), attributes)
 
 
 def typical_design(observed: Observed, block: DesignOptions) -> Design:
@@ -46,8 +37,7 @@ def typical_design(observed: Observed, block: DesignOptions) -> Design:
 def design_for(
     name: str, models: Mapping[str, Declared], block: DesignOptions, shared: Design, faults: Faults
 ) -> Design:
-    """`shared` is the design of `block`, as the data have filled it in. After a fault, it lacks its
-    trials."""
+    """`shared` is the design of `block`, as the data have filled it in. After a fault, it lacks its trials."""
     model, own = models[name], models[name].options.design
     design = shared if shared.trees == model.trees else replace(shared, trees=model.trees, trials=())
     # A tree may be named as any model of the same task names it.

@@ -46,10 +46,7 @@ class Document:
         """With the line of its key, or of the nearest key above that the file has."""
         if fault.file:
             return fault
-        line = next(
-            (self.lines[fault.key[:n]] for n in range(len(fault.key), 0, -1) if fault.key[:n] in self.lines),
-            1,
-        )
+        line = next((self.lines[fault.key[:n]] for n in range(len(fault.key), 0, -1) if fault.key[:n] in self.lines), 1)
         return replace(fault, file=self.file, line=line)
 
 
@@ -81,10 +78,7 @@ def parse_document(text: str, file: str) -> Document:
             if "\t" in source
             else "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."
         )
-        cause = (
-            "this is not valid YAML: "
-            f"{getattr(error, 'problem', None) or getattr(error, 'reason', '')}{begun}"
-        )
+        cause = f"this is not valid YAML: {getattr(error, 'problem', None) or getattr(error, 'reason', '')}{begun}"
         raise InputError(Fault(cause, remedy, file=file, line=line)) from None
     return document
 
@@ -104,15 +98,11 @@ class _Builder:
         self.document.lines.setdefault(key, _line(event))
         before, alias = self.count, isinstance(event, yaml.AliasEvent)
         if alias and event.anchor not in self.anchors:
-            raise self.error(
-                event, f"*{event.anchor} refers to no anchor above it", "Quote text that starts with `*`."
-            )
+            raise self.error(event, f"*{event.anchor} refers to no anchor above it", "Quote text that starts with `*`.")
         self.count += self.anchors[event.anchor][1] if alias else 1
         if len(key) > MAX_DEPTH or self.count > MAX_VALUES:
             cause = f"the spec is nested over {MAX_DEPTH} deep or expands to over {MAX_VALUES:,} values"
-            raise self.error(
-                event, cause, "Use `extends` in place of aliases, and `step` in place of long lists."
-            )
+            raise self.error(event, cause, "Use `extends` in place of aliases, and `step` in place of long lists.")
         if alias:
             if len(key) + _depth(found := self.anchors[event.anchor][0]) > MAX_DEPTH:
                 raise self.error(
@@ -128,9 +118,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             found = self.scalar(event, in_flow)
         elif isinstance(event, yaml.SequenceStartEvent):
-            found = [
-                self.value(item, (*key, at), bool(event.flow_style)) for at, item in enumerate(self.items())
-            ]
+            found = [self.value(item, (*key, at), bool(event.flow_style)) for at, item in enumerate(self.items())]
         else:
             found = self.mapping(key, bool(event.flow_style))
         if event.anchor:
@@ -145,9 +133,7 @@ class _Builder:
         if event.style or event.tag:
             return event.value
         if in_flow and event.value.count("(") > event.value.count(")"):
-            cause = (
-                f"'{event.value[:60]}' lacks a ')': inside braces or brackets, YAML splits text at a comma"
-            )
+            cause = f"'{event.value[:60]}' lacks a ')': inside braces or brackets, YAML splits text at a comma"
             self.document.faults.append(self.fault(event, cause, "Put the whole formula in quotes."))
             self.document.garbled.add(_line(event))
         return scalar(event.value)
@@ -157,14 +143,8 @@ class _Builder:
         merged: dict[str, Any] = {}
         for event in self.items():
             if not isinstance(event, yaml.ScalarEvent):
-                raise self.error(
-                    event, "a key must be a name", "Quote text that starts with a brace or bracket."
-                )
-            name = (
-                label(n)
-                if not event.style and isinstance(n := scalar(event.value), int | float)
-                else event.value
-            )
+                raise self.error(event, "a key must be a name", "Quote text that starts with a brace or bracket.")
+            name = label(n) if not event.style and isinstance(n := scalar(event.value), int | float) else event.value
             if name in found:
                 cause = f"'{name}' is given twice; the first is on line {self.document.lines[(*key, name)]}"
                 self.document.faults.append(self.fault(event, cause, "Remove or rename one of them."))

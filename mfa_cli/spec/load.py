@@ -39,9 +39,7 @@ def _distinct(document: Document, faults: list[Fault]) -> list[Fault]:
         if fault.cause.endswith("has no default"):  # as a parameter with a fault of its own has none
             return fault.key[:4] == earlier.key[:4]
         inherited = fault.key[2:] == earlier.key[2:] != ()
-        return (fault.cause, fault.file) == (earlier.cause, earlier.file) and (
-            inherited or fault.line == earlier.line
-        )
+        return (fault.cause, fault.file) == (earlier.cause, earlier.file) and (inherited or fault.line == earlier.line)
 
     kept: list[Fault] = []
     for fault in map(document.located, faults):
@@ -79,18 +77,14 @@ class _Loader:
         block, data, outline = self.block, self.data, None
         with self.faults.under("design"):
             if block and block.rt_range and data:
-                raise refuse(
-                    "with `data`, the range of times is the data's", "Move `rt_range` to `data`.", "rt_range"
-                )
+                raise refuse("with `data`, the range of times is the data's", "Move `rt_range` to `data`.", "rt_range")
             outline = block.outline() if block else None
         if not self.has_data:
             return outline, None
         if not (block and outline and data):
             return None, None
         if all_declared or data.rt or data.choice or any(each.trees for each in self.declared.values()):
-            attributes = list(
-                dict.fromkeys(name for each in self.analyses.values() for name in each.attributes())
-            )
+            attributes = list(dict.fromkeys(name for each in self.analyses.values() for name in each.attributes()))
             with self.faults.under("data"):
                 observed = read_data(data, self.path.parent, outline, self.declared, attributes)
                 return typical_design(observed, block), observed
@@ -109,9 +103,7 @@ class _Loader:
             with self.faults.under("models", name):
                 model = bind(name, each.lineage, each.recipe, design)
                 if model.label in (other.label for other in models.values()):
-                    raise refuse(
-                        f"two models are labelled '{model.label}'", "Give each its own label.", "label"
-                    )
+                    raise refuse(f"two models are labelled '{model.label}'", "Give each its own label.", "label")
                 models[name] = model
                 broken.remove(name)
         return models
@@ -125,13 +117,9 @@ class _Loader:
             chosen = dict.fromkeys(options.models or everyone)
             with self.faults.under("analyses", name):
                 if chosen and all(each in self.models for each in chosen):
-                    planned[name] = plan(
-                        name, options, [self.models[m] for m in chosen], self.observed, parents
-                    )
+                    planned[name] = plan(name, options, [self.models[m] for m in chosen], self.observed, parents)
                 elif not self.faults.found:
-                    raise refuse(
-                        f"there is no model among {', '.join(chosen)}", "Name models of this spec.", "models"
-                    )
+                    raise refuse(f"there is no model among {', '.join(chosen)}", "Name models of this spec.", "models")
         return planned
 
     def study(self) -> Study:
@@ -143,9 +131,7 @@ class _Loader:
         if self.observed:
             digests[self.observed.file] = self.observed.digest
             warnings[:0] = self.observed.warnings
-        resolved = resolved_spec(
-            self.data, self.block, self.declared, self.models, self.analyses, self.tables
-        )
+        resolved = resolved_spec(self.data, self.block, self.declared, self.models, self.analyses, self.tables)
         return Study(
             path=self.path,
             title=title,

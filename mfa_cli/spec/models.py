@@ -26,11 +26,8 @@ class Declared:
     """The names that each tree goes by."""
 
 
-def declare(
-    raw: Mapping[str, Any], folder: Path, seed: int, by_position: bool, faults: Faults
-) -> dict[str, Declared]:
-    """The models that have no fault so far. `by_position` says that the data give categories in a set
-    order."""
+def declare(raw: Mapping[str, Any], folder: Path, seed: int, by_position: bool, faults: Faults) -> dict[str, Declared]:
+    """The models that have no fault so far. `by_position` says that the data give categories in a set order."""
     chains, options = {}, {}
     for name in raw:
         with faults.under("models", name):
@@ -70,14 +67,11 @@ def _chain(name: str, raw: Mapping[str, Any]) -> list[str]:
                 "extends",
             )
         if parent not in raw:
-            raise refuse(
-                f"there is no model '{parent}' to extend", nearest(parent, set(raw) - {name}), "extends"
-            )
+            raise refuse(f"there is no model '{parent}' to extend", nearest(parent, set(raw) - {name}), "extends")
         chain.insert(0, parent)
     if not isinstance(entry, dict) or "type" not in entry:
         raise refuse(
-            f"model '{chain[0]}' has no `type`",
-            "Write, for example, {type: sdt}; `mfa models` lists the types.",
+            f"model '{chain[0]}' has no `type`", "Write, for example, {type: sdt}; `mfa models` lists the types."
         )
     return chain
 
@@ -88,6 +82,4 @@ def _aligned(model: Declared, earlier: list[Declared], by_position: bool) -> Dec
     trees = next(trees for trees in [*rivals, own] if alignment(own, trees, by_position) is not None)
     owners, order = [tree.name for tree in own for _ in tree.categories], alignment(own, trees) or ()
     firsts = [part.start for part in Design(trees=trees).tree_slices]
-    return replace(
-        model, trees=trees, aliases=[[tree.name, owners[order[at]]] for tree, at in zip(trees, firsts)]
-    )
+    return replace(model, trees=trees, aliases=[[tree.name, owners[order[at]]] for tree, at in zip(trees, firsts)])

@@ -31,18 +31,12 @@ def resolved_spec(
 
 
 def _dump(options: Options) -> dict[str, Any]:
-    return {
-        k: v
-        for k, v in options.model_dump(exclude_none=True, by_alias=True).items()
-        if v not in ([], {}, None)
-    }
+    return {k: v for k, v in options.model_dump(exclude_none=True, by_alias=True).items() if v not in ([], {}, None)}
 
 
 def _model(declared: Declared, model: Model) -> dict[str, Any]:
     # A value of infinity switches a parameter off, which is what leaving it out does.
-    parameters = {
-        name: _parameter(setting) for name, setting in model.space.settings.items() if setting.value != inf
-    }
+    parameters = {name: _parameter(setting) for name, setting in model.space.settings.items() if setting.value != inf}
     return _dump(declared.options.model_copy(update={"parameters": {}})) | {"parameters": parameters}
 
 

@@ -18,8 +18,7 @@ Entries = Annotated[dict[str, Any], Field(min_length=1, max_length=MAX_ENTRIES)]
 
 
 class Spec(Options):
-    """Each block is checked apart, by the options of its type or estimator, so that all faults show at
-    once."""
+    """Each block is checked apart, by the options of its type or estimator, so that all faults show at once."""
 
     title: Name | None = None
     seed: Seed = 0
@@ -32,14 +31,7 @@ class Spec(Options):
 
 def json_schema() -> dict[str, Any]:
     kinds: dict[Any, None] = dict.fromkeys(
-        [
-            Spec,
-            DataOptions,
-            DesignOptions,
-            TableOptions,
-            *ESTIMATORS.values(),
-            *(o for _, o in TYPES.values()),
-        ]
+        [Spec, DataOptions, DesignOptions, TableOptions, *ESTIMATORS.values(), *(o for _, o in TYPES.values())]
     )
     references, schema = models_json_schema([(kind, "validation") for kind in kinds])
 
@@ -48,16 +40,12 @@ def json_schema() -> dict[str, Any]:
 
     def chosen_by(key: str, options: dict[str, Any], otherwise: dict[str, Any]) -> dict[str, Any]:
         cases = [
-            {"if": {"properties": {key: {"const": n}}, "required": [key]}, "then": ref(o)}
-            for n, o in options.items()
+            {"if": {"properties": {key: {"const": n}}, "required": [key]}, "then": ref(o)} for n, o in options.items()
         ]
         return {"type": "object", "properties": {key: {"enum": list(options)}}, "allOf": cases} | otherwise
 
     models = {name: options for name, (_, options) in TYPES.items()}
-    extending = {
-        "required": ["extends"],
-        "anyOf": [ref(options) for options in dict.fromkeys(models.values())],
-    }
+    extending = {"required": ["extends"], "anyOf": [ref(options) for options in dict.fromkeys(models.values())]}
     top = schema["$defs"].pop("Spec")
     top["properties"] |= {"data": ref(DataOptions), "design": ref(DesignOptions)}
     for key, entry in {

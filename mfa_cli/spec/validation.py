@@ -25,8 +25,7 @@ _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"
 
 
 def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> Model | None:
-    """Adds the faults to `faults`. Unknown keys and bad parameters are set aside, so that checks can go
-    on."""
+    """Adds the faults to `faults`. Unknown keys and bad parameters are set aside, so that checks can go on."""
     try:
         return kind.model_validate(raw)
     except ValidationError as error:
@@ -37,14 +36,10 @@ def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> M
     bad = {fault.key[:2] for fault in found}
     rest = {name: value for name, value in raw.items() if name in _names(kind)}
     rest = {
-        name: value
-        for name, value in rest.items()
-        if not (name in SEPARATE and any(k[:1] == (name,) for k in bad))
+        name: value for name, value in rest.items() if not (name in SEPARATE and any(k[:1] == (name,) for k in bad))
     }
     if isinstance(parameters := rest.get("parameters"), dict):
-        rest["parameters"] = {
-            name: {} if ("parameters", name) in bad else v for name, v in parameters.items()
-        }
+        rest["parameters"] = {name: {} if ("parameters", name) in bad else v for name, v in parameters.items()}
     try:
         return kind.model_validate(rest)
     except ValidationError:
@@ -52,18 +47,13 @@ def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> M
 
 
 def _faults(kind: type[BaseModel], raw: Any, error: ValidationError) -> list[Fault]:
-    """A union fails once per branch. The branch that got furthest into the value is the one that was
-    meant."""
+    """A union fails once per branch. The branch that got furthest into the value is the one that was meant."""
     found: dict[tuple[Key, Any], Fault] = {}
     for each in error.errors():
         place = _place(raw, each["loc"])
-        found.setdefault(
-            (place, each["type"] == "missing" and each["loc"][-1]), _explained(kind, each, place)
-        )
+        found.setdefault((place, each["type"] == "missing" and each["loc"][-1]), _explained(kind, each, place))
     passed = {fault.key[:n] for fault in found.values() for n in range(1, len(fault.key))}
-    return [
-        fault for fault in found.values() if not (fault.key in passed and fault.cause.startswith("expected"))
-    ]
+    return [fault for fault in found.values() if not (fault.key in passed and fault.cause.startswith("expected"))]
 
 
 def _place(raw: Any, loc: tuple[Any, ...]) -> Key:
@@ -80,14 +70,10 @@ def _place(raw: Any, loc: tuple[Any, ...]) -> Key:
 
 def _explained(kind: type[BaseModel], error: Any, place: Key) -> Fault:
     name, value, context = error["type"], error["input"], error.get("ctx", {})
-    shown = (
-        "nothing" if value is None else str(value).lower() if isinstance(value, bool) else repr(value)[:60]
-    )
+    shown = "nothing" if value is None else str(value).lower() if isinstance(value, bool) else repr(value)[:60]
     if name == "extra_forbidden":
         return Fault(
-            f"unknown key '{error['loc'][-1]}'",
-            nearest(error["loc"][-1], _keys_at(kind, error["loc"][:-1])),
-            place,
+            f"unknown key '{error['loc'][-1]}'", nearest(error["loc"][-1], _keys_at(kind, error["loc"][:-1])), place
         )
     if name == "missing":
         return Fault(f"`{error['loc'][-1]}` is missing", "Add it.", place)
@@ -98,19 +84,13 @@ def _explained(kind: type[BaseModel], error: Any, place: Key) -> Fault:
         choices = re.findall(r"'([^']*)'", context["expected"])
         remedy = nearest(str(value), choices)
         return Fault(
-            f"{shown} is not a choice here",
-            remedy if "Use" in remedy else f"{remedy} {nearest('', choices)}",
-            place,
+            f"{shown} is not a choice here", remedy if "Use" in remedy else f"{remedy} {nearest('', choices)}", place
         )
     if name in _WANTED:
         return Fault(f"expected {_WANTED[name]}, found {shown}", f"Write {_WANTED[name]}.", place)
     if name in ("too_short", "too_long"):
-        limit = (
-            f"at least {context['min_length']}" if name == "too_short" else f"at most {context['max_length']}"
-        )
-        return Fault(
-            f"{shown} has too {'few' if name == 'too_short' else 'many'} entries", f"Give {limit}.", place
-        )
+        limit = f"at least {context['min_length']}" if name == "too_short" else f"at most {context['max_length']}"
+        return Fault(f"{shown} has too {'few' if name == 'too_short' else 'many'} entries", f"Give {limit}.", place)
     if bound := next((f"{words} {context[key]:,}" for key, words in _BOUNDS.items() if key in context), None):
         return Fault(f"{shown} is out of range", f"Give a number {bound}.", place)
     return Fault(f"{shown}: {error['msg']}", "See docs/spec.md.", place)

@@ -50,8 +50,7 @@ def test_a_long_sum_needs_no_recursion():
 arithmetic = st.recursive(
     st.sampled_from(["x", "y", "2.5", ".5"]),
     lambda inner: st.one_of(
-        st.tuples(inner, st.sampled_from(["+", " - ", "*", "*-"]), inner).map("".join),
-        inner.map("({})".format),
+        st.tuples(inner, st.sampled_from(["+", " - ", "*", "*-"]), inner).map("".join), inner.map("({})".format)
     ),
 )
 

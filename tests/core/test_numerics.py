@@ -15,11 +15,7 @@ from mfa_cli.numerics.optimise import maximise
 @given(st.integers(0, 10**6), st.integers(1, 5))
 def test_a_step_stays_in_the_cube_and_gains(seed, k):
     rng = np.random.default_rng(seed)
-    root, point, gradient = (
-        rng.normal(size=(8, k, k)),
-        rng.random((8, k)).round(1),
-        5 * rng.normal(size=(8, k)),
-    )
+    root, point, gradient = (rng.normal(size=(8, k, k)), rng.random((8, k)).round(1), 5 * rng.normal(size=(8, k)))
     step, gain = bounded_step(point, gradient, root @ root.transpose(0, 2, 1), np.full(8, 0.1))
     assert np.abs(point + step - 0.5).max() <= 0.5 + 1e-12
     assert gain.min() >= 0
@@ -44,9 +40,7 @@ def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
     def terms(points, which):
         return np.where(which[:, None, None] == 0, -30 * np.abs(points - 0.3), -1e250)
 
-    found = maximise(
-        Objective(terms, np.ones((2, 2))), np.full((2, 1, 2), 0.9), 1e-8, np.random.default_rng(0)
-    )
+    found = maximise(Objective(terms, np.ones((2, 2))), np.full((2, 1, 2), 0.9), 1e-8, np.random.default_rng(0))
     assert found.point[0] == pytest.approx([0.3, 0.3], abs=1e-3)
     assert found.converged.tolist() == [True, False]
 
@@ -57,10 +51,7 @@ def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
         (lambda u: stats.beta.logpdf(u.clip(1e-15, 1 - 1e-15), 0.5, 0.5).sum(axis=1), 0),
         (lambda u: -2000 * u.sum(axis=1) + 5000, 5000 - 3 * np.log(2000)),
         (lambda u: np.where(u.sum(axis=1) < 1, 0, -np.inf), -np.log(6)),
-        (
-            lambda u: np.logaddexp(*(stats.norm.logpdf(u, m, 0.04).sum(axis=1) for m in (0.25, 0.75))),
-            np.log(2),
-        ),
+        (lambda u: np.logaddexp(*(stats.norm.logpdf(u, m, 0.04).sum(axis=1) for m in (0.25, 0.75))), np.log(2)),
     ],
     ids=["poles", "corner", "plateau", "two peaks"],
 )

@@ -33,9 +33,7 @@ def test_rows_of_one_participant_and_cell_add_up(load):
 
 
 def test_factors_without_participant_are_one_data_set(load):
-    assert counts(load("c,hit,miss,fa,cr\nx,1,2,3,4\ny,4,3,2,1\n", factors="c")) == {
-        "1": [[1, 2, 3, 4], [4, 3, 2, 1]]
-    }
+    assert counts(load("c,hit,miss,fa,cr\nx,1,2,3,4\ny,4,3,2,1\n", factors="c")) == {"1": [[1, 2, 3, 4], [4, 3, 2, 1]]}
 
 
 @pytest.mark.parametrize(
@@ -95,12 +93,7 @@ def test_a_row_of_totals_is_reported(load):
 
 def test_bad_counts_are_all_named_with_line_column_and_value(faults):
     found = faults("hit,miss,fa,cr\n1,2,3,4\n-1,2,3,4\n1,2.5,3,4\n1,2,x,4\n1,2,3,NA\n")
-    wanted = [
-        (3, "'hit' holds '-1'"),
-        (4, "'miss' holds '2.5'"),
-        (5, "'fa' holds 'x'"),
-        (6, "'cr' holds 'NA'"),
-    ]
+    wanted = [(3, "'hit' holds '-1'"), (4, "'miss' holds '2.5'"), (5, "'fa' holds 'x'"), (6, "'cr' holds 'NA'")]
     for line, words in wanted:
         assert any(each.line == line and words in each.cause and each.remedy for each in found)
 

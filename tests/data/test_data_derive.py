@@ -1,8 +1,6 @@
 import pytest
 
-TEXT = (
-    "id,x,word,hit,miss,fa,cr\n1.1,1,Left,1,1,1,1\n1.10,2.0,right,1,1,1,1\n3,NA,LEFT,1,1,1,1\n4,10,,1,1,1,1\n"
-)
+TEXT = "id,x,word,hit,miss,fa,cr\n1.1,1,Left,1,1,1,1\n1.10,2.0,right,1,1,1,1\n3,NA,LEFT,1,1,1,1\n4,10,,1,1,1,1\n"
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,7 @@ from mfa_cli.data.read import kind_of, read
 
 RT = {"rt": "RT", "response": {"column": "Error", "upper": 0, "lower": 1}}
 KEYS = {"participant": "ID", "factors": "Cond", **RT}
-ROWS = [
-    ["ID", "Cond", "RT", "Error"],
-    ["1", "comp", "0.5", "0"],
-    ["1", "incomp", "1.25", "1"],
-    ["2", "comp", "2", "0"],
-]
+ROWS = [["ID", "Cond", "RT", "Error"], ["1", "comp", "0.5", "0"], ["1", "incomp", "1.25", "1"], ["2", "comp", "2", "0"]]
 SEEDED = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 
 
@@ -43,10 +38,7 @@ def test_files_as_they_are_saved_give_the_clean_result(load, separator, newline,
 
     rows = [list(map(cell, row)) for row in ROWS]
     if row_names:
-        rows = [
-            [cell("")] * (row_names == "headed") + rows[0],
-            *([str(n), *r] for n, r in enumerate(rows[1:])),
-        ]
+        rows = [[cell("")] * (row_names == "headed") + rows[0], *([str(n), *r] for n, r in enumerate(rows[1:]))]
     lines = [separator.join(row) + separator * ("trailing" in habits and row_names != "bare") for row in rows]
     lines[3:3] = [separator * 3] * ("blank" in habits) + lines[:1] * ("repeat" in habits)
     design = Design(("Cond",), (("comp",), ("incomp",)))
@@ -58,18 +50,10 @@ def test_files_as_they_are_saved_give_the_clean_result(load, separator, newline,
 
 @SEEDED
 @given(
-    header=st.sampled_from(
-        ["", "ID,Cond,RT,Error\n", "ID Cond RT Error\n", "hit;miss;fa;cr\n", "t\nhit 1\n"]
-    ),
+    header=st.sampled_from(["", "ID,Cond,RT,Error\n", "ID Cond RT Error\n", "hit;miss;fa;cr\n", "t\nhit 1\n"]),
     words=st.lists(st.sampled_from([*',,,;; \t\n\n\n"=#01129-.', "NA", "1e999", "miss", "0.5"]), max_size=30),
     keys=st.sampled_from(
-        [
-            KEYS,
-            {},
-            {"file": "a.mdt"},
-            {"choice": "Error", "reward": "RT"},
-            {"response": "Cond", "count": "RT"},
-        ]
+        [KEYS, {}, {"file": "a.mdt"}, {"choice": "Error", "reward": "RT"}, {"response": "Cond", "count": "RT"}]
     ),
 )
 def test_any_text_is_read_or_refused(load, header, words, keys):
@@ -109,10 +93,7 @@ def test_attributes_are_constant_within_a_participant(load, faults):
     (fault,) = faults(text, attributes=["group"], participant="ID", **RT)
     assert (fault.line, "'group' holds 'b'" in fault.cause) == (4, True)
     found = load(text, attributes=["group"], participant=["group", "ID"], **RT)
-    assert {p.name: p.attributes for p in found.participants} == {
-        "a/1": {"group": "a"},
-        "b/1": {"group": "b"},
-    }
+    assert {p.name: p.attributes for p in found.participants} == {"a/1": {"group": "a"}, "b/1": {"group": "b"}}
 
 
 @pytest.mark.parametrize(
@@ -208,7 +189,5 @@ def test_written_data_read_back(load, kind, seed):
     text = "\n".join(",".join(map(str, row)) for row in [columns, *zip(*columns.values())])
     keys = {"participant": "participant", "factors": "f", **kind.reading(data.design)}
     assert kind_of(DataOptions(file="", **keys)) is kind
-    found = kind.stack(
-        [each.data for each in load(text, Design(trees=data.design.trees), **keys).participants]
-    )
+    found = kind.stack([each.data for each in load(text, Design(trees=data.design.trees), **keys).participants])
     np.testing.assert_equal(vars(found), vars(data))

@@ -56,9 +56,7 @@ def test_response_codes(load, codes, response):
 
 
 def test_a_derived_condition_is_upper_where_it_holds(load):
-    found = load(
-        "rt,R,S\n.5,Left,left\n.6,left,right\n.7,,left\n", derive={"ok": "R == S"}, rt="rt", response="ok"
-    )
+    found = load("rt,R,S\n.5,Left,left\n.6,left,right\n.7,,left\n", derive={"ok": "R == S"}, rt="rt", response="ok")
     assert found.participants[0].data.upper.tolist() == [[[True, False]]]
 
 
@@ -90,9 +88,7 @@ def test_one_participant_in_another_unit_is_refused(faults):
     assert "participant 'b'" in fault.cause
 
 
-@pytest.mark.parametrize(
-    "keys", [{"missing": {"rt": 9999}}, {"rt_range": [0.0, 5.0]}, {"where": "rt < 9999"}]
-)
+@pytest.mark.parametrize("keys", [{"missing": {"rt": 9999}}, {"rt_range": [0.0, 5.0]}, {"where": "rt < 9999"}])
 def test_remedies_for_a_timeout_code(load, keys):
     found = load(TIMES + "9999,1\n", **KEYS | keys)
     assert (found.participants[0].data.n[0], len(found.warnings)) == (20, 1)
@@ -100,11 +96,7 @@ def test_remedies_for_a_timeout_code(load, keys):
 
 @pytest.mark.parametrize(
     ("rows", "words"),
-    [
-        ("2,0\n" * 4, "4 trials with the longest"),
-        ("30,1\n", "slower"),
-        (".999,0\n" * 5 + "1.2,1\n", "exactly 0.999"),
-    ],
+    [("2,0\n" * 4, "4 trials with the longest"), ("30,1\n", "slower"), (".999,0\n" * 5 + "1.2,1\n", "exactly 0.999")],
 )
 def test_doubtful_times_are_kept_and_reported(load, rows, words):
     assert words in load(TIMES + rows, **KEYS).warnings[0]

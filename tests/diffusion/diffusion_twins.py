@@ -40,9 +40,7 @@ def series(t, muc, b, start=0.0):
             -((w + 2 * k) ** 2) / (2 * u), -1, (w + 2 * k) / np.sqrt(2 * np.pi * u**3), return_sign=True
         )
         j = np.arange(1, 41)
-        sines, _ = logsumexp(
-            -((j * np.pi) ** 2) * u / 2, -1, np.pi * j * np.sin(j * np.pi * w), return_sign=True
-        )
+        sines, _ = logsumexp(-((j * np.pi) ** 2) * u / 2, -1, np.pi * j * np.sin(j * np.pi * w), return_sign=True)
         plain = np.where(u[..., 0] < 0.5, images, sines) - 2 * np.log(2 * b)
         found.append(plain + muc * (sign * b - start) - muc**2 * t / 2)
     return np.array(found)

@@ -56,9 +56,7 @@ def test_start_and_drift_variability(model, given):
 
 @pytest.mark.parametrize(("muc", "b"), [(9, 0.15), (0.5, 1.2), (9, 1.2), (4, 0.5)])
 @pytest.mark.parametrize(
-    "given",
-    [{"sd_non_dec": 0.005}, {"sd_non_dec": 0.1}, {"range_non_dec": 0.01}, {"range_non_dec": 0.4}],
-    ids=str,
+    "given", [{"sd_non_dec": 0.005}, {"sd_non_dec": 0.1}, {"range_non_dec": 0.01}, {"range_non_dec": 0.4}], ids=str
 )
 def test_non_decision_variability(muc, b, given):
     p = values(Ratcliff(), muc=muc, b=b, non_dec=0.15, **given)
@@ -67,9 +65,7 @@ def test_non_decision_variability(muc, b, given):
     rt, expected = shortest + np.array([0.004, 0.05, 0.14, 0.17, 0.3, 0.45, 1, 4]), []
     for time in rt:
         delay, log_weights = gauss(shortest, min(time, 0.15 + half + 40 * sd), 60)
-        log_weights += (
-            norm.logpdf(delay, 0.15, sd) - norm.logcdf(0.15 / sd) if sd else -np.log(0.15 + half - shortest)
-        )
+        log_weights += norm.logpdf(delay, 0.15, sd) - norm.logcdf(0.15 / sd) if sd else -np.log(0.15 + half - shortest)
         expected.append(logsumexp(series(time - delay, muc, b) + log_weights, axis=1))
     assert_allclose(both(Ratcliff().log_density, p, rt), np.transpose(expected), atol=5e-5, rtol=1e-6)
 

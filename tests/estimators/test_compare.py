@@ -25,11 +25,7 @@ def log_evidence(project, model, data, factors="[]"):
         ("", "3000000,7000000", -np.log(10_000_001)),
         ("parameters: {p: [0.6, 1]}", "10,90", np.log(betainc(91, 11, 0.4) / 101 / 0.4)),
         ("prior_where: p^2 > 0.36", "10,90", np.log(betainc(91, 11, 0.4) / 101 / 0.4)),
-        (
-            "parameters: {p: {prior: {beta: [80, 2]}}}",
-            "5,45",
-            np.log(comb(50, 5)) + betaln(85, 47) - betaln(80, 2),
-        ),
+        ("parameters: {p: {prior: {beta: [80, 2]}}}", "5,45", np.log(comb(50, 5)) + betaln(85, 47) - betaln(80, 2)),
         ("parameters: {p: {prior: {beta: [0.01, 0.01]}}}", "0,20", betaln(0.01, 20.01) - betaln(0.01, 0.01)),
         ("parameters: {x: [-1, 1], p: x^2}", "400,600", np.log(comb(1000, 400) / 2) + betaln(400.5, 601)),
     ],
@@ -52,25 +48,19 @@ def test_evidence_has_its_closed_form(project, changes, counts, exact):
 def test_evidence_of_data_that_contradict_an_order(project):
     model = "{extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b]}"
     value, se = log_evidence(project, model, "f,heads,tails\na,80,20\nb,30,70", "f")
-    ordered = integrate.quad(lambda p: stats.beta.pdf(p, 31, 71) * stats.beta.cdf(p, 81, 21), 0, 1, epsabs=0)[
-        0
-    ]
+    ordered = integrate.quad(lambda p: stats.beta.pdf(p, 31, 71) * stats.beta.cdf(p, 81, 21), 0, 1, epsabs=0)[0]
     assert abs(value - np.log(2 * ordered / 101**2)) < 4 * se
 
 
 def test_evidence_finds_all_sixteen_modes(project):
     model = "{extends: coin, parameters: {x: {range: [-1, 1], by: f}, p: x^2}}"
-    value, se = log_evidence(
-        project, model, "f,heads,tails\n" + "".join(f"{f},400,600\n" for f in "abcd"), "f"
-    )
+    value, se = log_evidence(project, model, "f,heads,tails\n" + "".join(f"{f},400,600\n" for f in "abcd"), "f")
     assert abs(value - 4 * (np.log(comb(1000, 400) / 2) + betaln(400.5, 601))) < 4 * se
 
 
 def test_a_fold_that_empties_a_tree_predicts_one_half(project):
     spec = PAIR.replace("OPTIONS", "criteria: cv")
-    assert project.tables(spec, d_csv="heads,tails\n1,0")["a"][0]["score"] == pytest.approx(
-        2 * np.log(2), abs=1e-3
-    )
+    assert project.tables(spec, d_csv="heads,tails\n1,0")["a"][0]["score"] == pytest.approx(2 * np.log(2), abs=1e-3)
 
 
 def test_evidence_s_standard_error_is_its_spread(project):
@@ -93,10 +83,7 @@ def test_evidence_s_standard_error_is_its_spread(project):
         np.random.default_rng(0),
     )
     z = np.array(
-        [
-            (each.value + 7.090442) / each.se
-            for each in evidence(model, data, fit(model, data, rng), 0.02, rng)
-        ]
+        [(each.value + 7.090442) / each.se for each in evidence(model, data, fit(model, data, rng), 0.02, rng)]
     )
     assert abs(z.mean()) < 0.4
     assert 1 / 1.5 < z.std() < 1.5
@@ -115,52 +102,40 @@ def test_scores_weights_and_tests(project):
     rows = {(row["participant"], row["model"], row["criterion"]): row for row in tables["a"]}
     best, fair = stats.binom.logpmf(2, 10, 0.2), stats.binom.logpmf(2, 10, 0.5)
     assert rows["1", "free", "bic"]["score"] == pytest.approx(np.log(10) - 2 * best)
-    assert rows["1", "free", "nml"]["weight"] == pytest.approx(
-        1 / (1 + 3 * 4.660216 * np.exp(fair - best)), rel=1e-4
-    )
+    assert rows["1", "free", "nml"]["weight"] == pytest.approx(1 / (1 + 3 * 4.660216 * np.exp(fair - best)), rel=1e-4)
     own_design = 2 * np.log(13.209961) - 2 * stats.binom.logpmf(60, 100, 0.6)
     assert rows["2", "free", "nml"]["score"] == pytest.approx(own_design, abs=1e-3)
-    assert rows["1", "free", "cv"]["score"] == pytest.approx(
-        -2 * np.log(45 * (1 / 9) ** 2 * (7 / 9) ** 8), abs=1e-2
-    )
-    assert rows["3", "free", "cv"]["score"] == pytest.approx(
-        -2 * np.log(10 * 0.5 / 9.5 * (8 / 9) ** 9), abs=1e-2
-    )
+    assert rows["1", "free", "cv"]["score"] == pytest.approx(-2 * np.log(45 * (1 / 9) ** 2 * (7 / 9) ** 8), abs=1e-2)
+    assert rows["3", "free", "cv"]["score"] == pytest.approx(-2 * np.log(10 * 0.5 / 9.5 * (8 / 9) ** 9), abs=1e-2)
     test = next(row for row in tables["a_pairs"] if row["criterion"] == "likelihood_ratio")
     assert test["p"] == pytest.approx(stats.chi2.sf(2 * (best - fair), 1))
     assert [row["wins"] for row in tables["a_group"][:2]] == [2, 1]
 
 
 def test_a_shared_penalty_s_error_adds_in_full_and_a_close_call_is_undecided(project):
-    spec = PAIR.replace("parameters: {p: 0.5}", "label: twin").replace(
-        "OPTIONS", "criteria: [fia, evidence, aic]"
-    )
+    spec = PAIR.replace("parameters: {p: 0.5}", "label: twin").replace("OPTIONS", "criteria: [fia, evidence, aic]")
     tables = project.tables(spec, d_csv="heads,tails\n" + "2,8\n" * 16)
     for row in tables["a_group"][0:4:2]:
         errors = np.array(
             [r["se"] for r in tables["a"] if (r["model"], r["criterion"]) == (row["model"], row["criterion"])]
         )
-        assert row["se"] == pytest.approx(
-            errors.sum() if row["criterion"] == "fia" else np.linalg.norm(errors)
-        )
-    assert [row["verdict"] for row in tables["a_group"] if row["criterion"] != "evidence"] == [
-        "undecided"
-    ] * 2 + ["tied"] * 2
+        assert row["se"] == pytest.approx(errors.sum() if row["criterion"] == "fia" else np.linalg.norm(errors))
+    assert [row["verdict"] for row in tables["a_group"] if row["criterion"] != "evidence"] == ["undecided"] * 2 + [
+        "tied"
+    ] * 2
     assert [row["wins"] for row in tables["a_group"][4:]] == [8, 8]
 
 
 def test_huge_and_infinite_scores_give_sound_tables(project):
     spec = PAIR.replace("models: {", "models: {never: {extends: free, parameters: {p: 0}}, ")
-    project.write(
-        spec.replace("OPTIONS", "criteria: [bic, evidence, cv]"), d_csv="heads,tails\n1000000,10\n5,5"
-    )
+    project.write(spec.replace("OPTIONS", "criteria: [bic, evidence, cv]"), d_csv="heads,tails\n1000000,10\n5,5")
     assert project.mfa("run", "spec.yaml").exit_code == 0
     tables = project.tables(spec.replace("OPTIONS", "criteria: [bic, evidence, cv]"))
     assert np.reshape([row["weight"] for row in tables["a"]], (-1, 3)).sum(axis=1) == pytest.approx(1)
     assert {row["weight"] for row in tables["a"] if row["model"] == "never"} == {0}
-    assert np.reshape([row["protected_exceedance"] for row in tables["a_group"]], (-1, 3)).sum(
-        axis=1
-    ) == pytest.approx(1)
+    assert np.reshape([row["protected_exceedance"] for row in tables["a_group"]], (-1, 3)).sum(axis=1) == pytest.approx(
+        1
+    )
 
 
 def test_a_data_prior_counts_the_data_sets_that_each_model_wins(project):
@@ -191,6 +166,4 @@ def test_random_effects_are_exact_where_every_participant_is_certain():
     group = random_effects(np.array([[0, -500]] * 9 + [[-500, 0]] * 3, float))
     risk = 1 / (1 + np.exp(betaln(10, 4)) * 2**12)
     assert group.frequency == pytest.approx([10 / 14, 4 / 14])
-    assert group.protected_exceedance[0] == pytest.approx(
-        (1 - risk) * stats.beta.sf(0.5, 10, 4) + risk / 2, abs=1e-5
-    )
+    assert group.protected_exceedance[0] == pytest.approx((1 - risk) * stats.beta.sf(0.5, 10, 4) + risk / 2, abs=1e-5)

@@ -31,11 +31,7 @@ def test_saturated_multinomials(project, trees, trials, total):
         models: {{m: {{type: formula, parameters: {{{parameters}}}, trees: {{t: {trees}}}}}}}
         analyses: {{a: {{estimator: nml}}}}
     """)["a"]
-    assert (row["complexity"], row["se"], row["method"]) == (
-        pytest.approx(np.log(total), abs=1e-4),
-        0,
-        "exact",
-    )
+    assert (row["complexity"], row["se"], row["method"]) == (pytest.approx(np.log(total), abs=1e-4), 0, "exact")
 
 
 def test_a_multinomial_too_large_to_list_is_sampled(project):
@@ -54,8 +50,7 @@ def test_a_multinomial_too_large_to_list_is_sampled(project):
 
 
 def unequal_variance_maxima(hits, alarms, n):
-    """With no optimiser: given the criterion, the hit rates that the paper's bounds allow form an
-    interval."""
+    """With no optimiser: given the criterion, the hit rates that the paper's bounds allow form an interval."""
     criterion = np.concatenate([np.linspace(-2, 4.5, 2601), np.geomspace(1e-12, 1e-2, 30)])
     ends = np.maximum(0, 2 * criterion - 4) - criterion, np.minimum(5, 2 * criterion + 4) - criterion
     low, high = np.where(ends[0] < 0, 0, ndtr(ends[0] / 5)), np.where(ends[1] > 0, 1, ndtr(ends[1] / 5))
@@ -119,18 +114,14 @@ def test_threshold_models_at_300_trials(project):
       fia: {{estimator: fia, precision: 0.005}}
       nml: {{estimator: nml, models: one, precision: 0.03}}
     """)
-    assert values(results.tables["fia"].rows) == pytest.approx(
-        [11.950, 11.445, 12.012, 7.232], abs=0.03 + 0.015
-    )
+    assert values(results.tables["fia"].rows) == pytest.approx([11.950, 11.445, 12.012, 7.232], abs=0.03 + 0.015)
     assert "FIA rates a model with fewer parameters as the more complex" in results.sections[0].warnings[0]
     (row,) = results.tables["nml"].rows
     assert abs(row["complexity"] - 12.72) < 4 * np.hypot(row["se"], 0.01)
 
 
 def test_fia_s_standard_error_is_its_spread(project):
-    model = project.load("design: {trials: 50}\nmodels: {m: COIN}\nanalyses: {a: {estimator: fia}}").models[
-        "m"
-    ]
+    model = project.load("design: {trials: 50}\nmodels: {m: COIN}\nanalyses: {a: {estimator: fia}}").models["m"]
     found = [fia(model, model.design, 0.01, np.random.default_rng(seed)) for seed in range(100)]
     z = np.array([(each.value - np.log(50 * np.pi / 2) / 2) / each.se for each in found])
     assert abs(z.mean()) < 0.4

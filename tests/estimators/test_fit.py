@@ -15,9 +15,7 @@ def test_signal_detection_has_its_closed_form(project):
     assert [row[key] for key in ("log_likelihood", "aic", "bic", "g2", "df")] == pytest.approx(
         [value, 4 - 2 * value, 2 * np.log(140) - 2 * value, 0, 0], abs=1e-6
     )
-    assert [r["estimate"] for r in tables["a_parameters"]] == pytest.approx(
-        [z[0] - z[1], -z.mean()], abs=1e-4
-    )
+    assert [r["estimate"] for r in tables["a_parameters"]] == pytest.approx([z[0] - z[1], -z.mean()], abs=1e-4)
     assert [r["se"] for r in tables["a_parameters"]] == pytest.approx([se, se / 2], rel=1e-3)
     assert [r["predicted"] for r in tables["a_stats"]] == pytest.approx([46, 14, 14, 66], abs=1e-2)
 
@@ -42,11 +40,7 @@ def test_an_order_constraint_gives_the_isotonic_fit(project):
 def test_several_local_maxima_against_a_many_start_search(project):
     rng = np.random.default_rng(0)
     counts = rng.integers(0, 13, (12, 2, 3))
-    rows = [
-        f"{w},{r},{h},{12 - h},{f},{12 - f}"
-        for w, own in enumerate(counts)
-        for r, (h, f) in zip("abc", own.T)
-    ]
+    rows = [f"{w},{r},{h},{12 - h},{f},{12 - f}" for w, own in enumerate(counts) for r, (h, f) in zip("abc", own.T)]
     found = project.tables(
         (
             "data: {file: d.csv, participant: id, factors: rate}\nmodels: THRESHOLD\nanalyses: {a: "
@@ -84,9 +78,7 @@ def test_missing_cells_pooling_fixed_models_and_impossible_data(project):
         (1, 0, "ok"),
     ]
     assert [row["log_likelihood"] for row in rows[2::3]] == [-np.inf, 0, -np.inf]
-    assert rows[0]["p"] == pytest.approx(
-        stats.chi2_contingency([[3, 7], [6, 4]], False, "log-likelihood").pvalue
-    )
+    assert rows[0]["p"] == pytest.approx(stats.chi2_contingency([[3, 7], [6, 4]], False, "log-likelihood").pvalue)
     assert results.sections[0].warnings == ["No parameters of 'never' can produce the data of 1 and 3."]
     pooled = [(row["participant"], row["estimate"]) for row in results.tables["groups_parameters"].rows]
     assert pooled == [("old", pytest.approx(9 / 25, abs=1e-4)), ("young", pytest.approx(0.5, abs=1e-4))]
@@ -124,19 +116,13 @@ def trials(extra=""):
 
 def test_times_without_errors_or_without_a_condition_are_fitted(project):
     rows = project.tables(TIMES, d_csv=trials())["a"]
-    assert [(row["k"], row["n"], row["status"] != "failed") for row in rows] == [
-        (4, 120, True),
-        (3, 30, True),
-    ]
+    assert [(row["k"], row["n"], row["status"] != "failed") for row in rows] == [(4, 120, True), (3, 30, True)]
 
 
 def test_a_fast_guess_is_refused_with_its_line_or_modelled(project):
     (fault,) = project.faults(TIMES, d_csv=trials("\n2,x,u,0.09,0"))
     assert (
-        fault.line == 152
-        and "0.09 s" in fault.cause
-        and "rt_range" in fault.remedy
-        and "contaminants" in fault.remedy
+        fault.line == 152 and "0.09 s" in fault.cause and "rt_range" in fault.remedy and "contaminants" in fault.remedy
     )
     rows = project.tables(TIMES.replace("{muc:", "{contaminants: [0, 0.1], muc:"))["a"]
     assert np.isfinite([row["log_likelihood"] for row in rows]).all()
@@ -156,9 +142,7 @@ def test_a_maximum_on_a_curved_constraint(project, n):
         d_csv=f"x,y,u,v\n{counts[0]},{n - counts[0]},{counts[1]},{n - counts[1]}",
     )["a"]
     along = optimize.minimize_scalar(
-        lambda angle: (
-            -stats.binom.logpmf(counts, n, 0.5**0.5 * np.array([np.cos(angle), np.sin(angle)])).sum()
-        ),
+        lambda angle: -stats.binom.logpmf(counts, n, 0.5**0.5 * np.array([np.cos(angle), np.sin(angle)])).sum(),
         (0.5, 0.8),
     )
     assert (row["log_likelihood"], row["status"]) == (pytest.approx(-along.fun, abs=1e-3), "at_bound")

@@ -40,9 +40,7 @@ def slow_cells(points, resolution):
     return {tuple(map(cell, point)) for point in points}
 
 
-@given(
-    st.integers(0, 10**6), st.sampled_from([1, 2, 3, 70]), st.sampled_from([2.0, 3.7, 10.0]), st.booleans()
-)
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 70]), st.sampled_from([2.0, 3.7, 10.0]), st.booleans())
 def test_cells_are_counted_as_a_set_counts_them(seed, dvs, resolution, beyond):
     rng = np.random.default_rng(seed)
     points = rng.uniform(-beyond, 1 + beyond, (100, dvs)).round(1)[rng.integers(100, size=300)]

@@ -46,8 +46,7 @@ def test_a_target_finds_the_fewest_trials_or_says_that_none_will_do(project):
 def test_a_sweep_keeps_the_trees_proportions(project):
     design = (
         project.load(
-            "design: {trials: {signal: 10, noise: 30}}\nmodels: {m: {type: sdt}}\nanalyses: {a: "
-            "{estimator: recovery}}"
+            "design: {trials: {signal: 10, noise: 30}}\nmodels: {m: {type: sdt}}\nanalyses: {a: {estimator: recovery}}"
         )
         .models["m"]
         .design
@@ -57,17 +56,13 @@ def test_a_sweep_keeps_the_trees_proportions(project):
 
 def test_every_criterion_can_be_used_and_ties_share_a_win(project):
     options = "datasets: 20, criteria: [aic, bic, nml, fia, evidence, cv]"
-    rows = project.tables(COINS.replace("parameters: {p: 0.5}", "label: twin").replace("OPTIONS", options))[
-        "a"
-    ]
+    rows = project.tables(COINS.replace("parameters: {p: 0.5}", "label: twin").replace("OPTIONS", options))["a"]
     assert {row["count"] for row in rows if row["criterion"] in ("aic", "bic", "nml", "cv")} == {10}
     assert sum(row["count"] for row in rows) == pytest.approx(20 * 2 * 6)
 
 
 def test_generating_from_fits_and_placing_the_observed_data(project):
-    spec = COINS.replace("design: {trials: 20}", "data: {file: d.csv}").replace(
-        "OPTIONS", "datasets: 100, from: fits"
-    )
+    spec = COINS.replace("design: {trials: 20}", "data: {file: d.csv}").replace("OPTIONS", "datasets: 100, from: fits")
     tables = project.tables(spec, d_csv="heads,tails\n18,2\n10,10")
     assert [row["true"] for row in tables["a_parameters"][:4]] == pytest.approx([0.9, 0.5] * 2, abs=1e-4)
     difference = 2 * (stats.binom.logpmf(18, 20, 0.5) - stats.binom.logpmf(18, 20, 0.9))
@@ -92,13 +87,8 @@ def test_published_studies(project, config, analysis, datasets, diagonal, errors
     spec = yaml.safe_load((project.root / f"configs/{config}.yaml").read_text())
     spec |= {"analyses": {"a": spec["analyses"][analysis] | {"datasets": datasets}}, "tables": {}}
     rows = project.tables(json.dumps(spec))["a"]
-    found, diagonal = (
-        [row["confusion"] for row in rows if row["simulated"] == row["fitted"]],
-        np.array(diagonal),
-    )
-    assert (
-        np.abs(found - diagonal) < 4 * np.hypot(errors, np.sqrt(diagonal * (1 - diagonal) / datasets))
-    ).all()
+    found, diagonal = ([row["confusion"] for row in rows if row["simulated"] == row["fitted"]], np.array(diagonal))
+    assert (np.abs(found - diagonal) < 4 * np.hypot(errors, np.sqrt(diagonal * (1 - diagonal) / datasets))).all()
     assert not any(row["failed"] for row in rows)
 
 
@@ -115,8 +105,6 @@ def test_simulated_data_read_back_and_their_fits_beat_the_truth(project, kind):
     true = np.loadtxt("d_parameters.csv", delimiter=",", skiprows=1, usecols=3).reshape(3, 1, 1, -1)
     spec = f"{head}    {block}\n        analyses: {{a: {{estimator: fit}}}}"
     study = project.load(spec)
-    at_truth = [
-        study.models["m"].log_likelihood(x, p.data).item() for x, p in zip(true, study.observed.participants)
-    ]
+    at_truth = [study.models["m"].log_likelihood(x, p.data).item() for x, p in zip(true, study.observed.participants)]
     gains = np.subtract([row["log_likelihood"] for row in project.tables(spec)["a"]], at_truth)
     assert (gains > -1e-4).all() and (gains < stats.chi2.isf(1e-5, 5) / 2).all()

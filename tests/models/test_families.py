@@ -13,8 +13,7 @@ LEARNERS = ["bias", "wsls", "rescorla_wagner", "choice_kernel", "rw_choice_kerne
 
 @pytest.mark.parametrize("kind", sorted(set(TYPES) - {"formula", "python", "ez_diffusion"}))
 def test_every_model_s_likelihood_is_that_of_its_simulator(project, kind):
-    """E[p(x | other) / p(x | true)] is 1 only if the data come from p(x | true), and both densities sum to
-    1."""
+    """E[p(x | other) / p(x | true)] is 1 only if the data come from p(x | true), and both densities sum to 1."""
     model = project.load(f"""
         design: {{factors: {{Cond: [comp, incomp]}}, trials: 10, bandit: {{probabilities: [0.2, 0.5, 0.8]}}}}
         models: {{m: {{type: {kind}}}}}
@@ -23,9 +22,7 @@ def test_every_model_s_likelihood_is_that_of_its_simulator(project, kind):
     data_count, rng = 3000, np.random.default_rng(0)
     true = np.array([0.1, 0.1, -1, -0.4, 0.2, 0.8, 1.4]) + np.eye(7)[1] * 0.7 if model.k == 7 else None
     true = model.space.region.from_cube(np.full(model.k, 0.3)) if true is None else true
-    other = true + np.eye(model.k)[0] * 0.04 * (
-        1 if model.k == 7 else model.space.high[0] - model.space.low[0]
-    )
+    other = true + np.eye(model.k)[0] * 0.04 * (1 if model.k == 7 else model.space.high[0] - model.space.low[0])
 
     def excess(generating):
         data = model.simulate(np.tile(generating, (data_count, 1)), model.design, rng)
@@ -74,13 +71,7 @@ def slow_learner(kind, p, trials):
         if kind == "bias":
             chance = p["b"] if choice == 0 else (1 - p["b"]) / 2
         elif kind == "wsls":
-            rule = (
-                1 / 3
-                if last is None
-                else float(choice == last[0])
-                if last[1] > 0
-                else (choice != last[0]) / 2
-            )
+            rule = 1 / 3 if last is None else float(choice == last[0]) if last[1] > 0 else (choice != last[0]) / 2
             chance = p["epsilon"] / 3 + (1 - p["epsilon"]) * rule
         else:
             chance = softmax(p.get("beta", 0) * q + p.get("beta_c", 0) * kernel)[choice]
@@ -94,9 +85,7 @@ def slow_learner(kind, p, trials):
 def test_learners_agree_with_a_plain_loop(shared_project, kind, seed):
     rng = np.random.default_rng(seed)
     trials = [(0, 0, -30), (0, 1, 30), (0, 2, 5)]
-    trials += [
-        (at // 12, None if rng.random() < 0.1 else rng.integers(3), rng.integers(-30, 31)) for at in range(40)
-    ]
+    trials += [(at // 12, None if rng.random() < 0.1 else rng.integers(3), rng.integers(-30, 31)) for at in range(40)]
     rows = "\n".join(f"{b},NA,NA" if c is None else f"{b},{c + 1},{r}" for b, c, r in trials)
     study = shared_project.load(
         f"data: {{file: d.csv, choice: c, reward: r, block: b}}\nmodels: {{m: {{type: {kind}}}}}\n"
@@ -140,9 +129,6 @@ def test_ratings_beyond_the_model_s_are_not_dropped(project):
 
 
 def test_a_prior_that_a_default_range_cuts_off_is_warned_of(project):
-    spec = (
-        "models: {m: {type: sdt, parameters: {c: {prior: {uniform: [0, 4]}}}}}\nanalyses: "
-        "{a: {estimator: mfa}}"
-    )
+    spec = "models: {m: {type: sdt, parameters: {c: {prior: {uniform: [0, 4]}}}}}\nanalyses: {a: {estimator: mfa}}"
     assert "cuts off 50%" in project.load(spec).warnings[0]
     assert not project.load(spec.replace("{prior", "{range: [0, 1], prior")).warnings

@@ -108,10 +108,7 @@ def test_a_broken_simulator_is_named_with_its_parameters(project, result, cause)
             def simulate(self, p, trials, rng):
                 return {result}
     """
-    spec = (
-        "design: {trials: 9}\nmodels: {lca: {type: python, file: mine.py}}\nanalyses: {a: "
-        "{estimator: simulate}}"
-    )
+    spec = "design: {trials: 9}\nmodels: {lca: {type: python, file: mine.py}}\nanalyses: {a: {estimator: simulate}}"
     with pytest.raises(InputError, match=f"models.lca.file: .*{cause}.*v = 1.5"):
         project.run(spec, mine_py=source)
 
@@ -150,10 +147,7 @@ def test_a_density_alone_gives_simulations_and_truncation(project):
         ),
         mine_py=source,
     ).models["m"]
-    data, mass = (
-        model.simulate(np.zeros((1, 0)), model.design, np.random.default_rng(0)),
-        np.exp(-1) - np.exp(-3),
-    )
+    data, mass = (model.simulate(np.zeros((1, 0)), model.design, np.random.default_rng(0)), np.exp(-1) - np.exp(-3))
     exact = np.log(2 * np.where(data.upper, 0.75, 0.25) / mass) - 2 * data.rt
     assert model.log_likelihood(np.zeros((1, 1, 0)), data).item() == pytest.approx(exact.sum(), abs=0.01)
     mean = (np.exp(-1) - 2 * np.exp(-3)) / mass
@@ -216,8 +210,6 @@ def test_categories_are_matched_by_name_and_never_guessed(project):
         analyses: {a: {estimator: fit}}
     """
     rows = project.tables(spec.replace("NEW", "{cr: rest, fa: f}"), d_csv="hit,miss,fa,cr\n40,10,10,40")
-    assert [row["estimate"] for row in rows["a_parameters"]] == pytest.approx(
-        [0.8, 0.2, 1.68324, 0], abs=1e-3
-    )
+    assert [row["estimate"] for row in rows["a_parameters"]] == pytest.approx([0.8, 0.2, 1.68324, 0], abs=1e-3)
     (fault,) = project.faults(spec.replace("NEW", "{no: rest, yes: f}"), d_csv="hit,miss,yes,no\n40,10,10,40")
     assert "name their trees and categories alike" in fault.remedy

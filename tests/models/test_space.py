@@ -8,9 +8,7 @@ from mfa_cli.core.errors import InputError
 from mfa_cli.models.region import Region
 from mfa_cli.models.settings import Setting
 
-SPEC = (
-    "design: {factors: {A: [1, 2], B: [x, y]}, trials: 10}\nanalyses: {a: {estimator: simulate}}\nmodels:\n"
-)
+SPEC = "design: {factors: {A: [1, 2], B: [x, y]}, trials: 10}\nanalyses: {a: {estimator: simulate}}\nmodels:\n"
 
 
 def model(project, *entries):
@@ -81,9 +79,7 @@ def test_constraints_that_nothing_meets_are_refused():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_priors_are_truncated_and_renormalised(project, prior, twin):
-    bound = model(
-        project, f"m: {{type: sdt, parameters: {{c: 0, d_prime: {{range: [0, 5], prior: {prior}}}}}}}"
-    )
+    bound = model(project, f"m: {{type: sdt, parameters: {{c: 0, d_prime: {{range: [0, 5], prior: {prior}}}}}}}")
     x, mass = bound.prior.sample(5000, np.random.default_rng(0)), twin.cdf(5) - twin.cdf(0)
     on_cube = twin.logpdf(x[:, 0]) + np.log(np.ptp(bound.prior.box) / mass)
     assert bound.prior.log_density(bound.prior.to_cube(x)) == pytest.approx(on_cube)

@@ -27,9 +27,7 @@ def pixels(*marks, **options):
 
 def test_bytes_depend_on_the_figure_alone():
     cloud = np.random.default_rng(1).random((2, 300))
-    figure = Figure(
-        "f", "", [panel(Series(*cloud, "a"), Series([0, 1], [0, 1], "b", "both"), Rule("y", 0.5))]
-    )
+    figure = Figure("f", "", [panel(Series(*cloud, "a"), Series([0, 1], [0, 1], "b", "both"), Rule("y", 0.5))])
     first = render(figure)
     hostile = {"text.usetex": True, "svg.fonttype": "none", "text.antialiased": False, "path.snap": False}
     with matplotlib.rc_context(hostile):
@@ -41,9 +39,7 @@ def test_bytes_depend_on_the_figure_alone():
 def test_awkward_labels_and_values_render_without_warning():
     label = "$\\frac$ <script> --> & \x1b\n中\ud800"
     panels = [
-        Panel(
-            label, label, label, [Series([0, 1], [0, 1], label), Rule("x", nan, label)], x_names=[label] * 2
-        ),
+        Panel(label, label, label, [Series([0, 1], [0, 1], label), Rule("x", nan, label)], x_names=[label] * 2),
         panel(Series([], [], "empty"), Series([], [], style="steps"), Rule("diagonal")),
         panel(Series([1, 2, 3], [nan, inf, 1e308], "a", "both", [0, -inf, nan], [1, inf, 2])),
         panel(Series([0, -1, 10, 1e300], [5, 5, 5, 5], "b", "line", [4] * 4, [6] * 4), log_x=True),

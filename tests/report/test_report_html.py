@@ -30,9 +30,7 @@ def page(label, rows=1):
     return Page(to_html(Report(label, [section], [label], label, [label], label, {label: label}), IMAGES))
 
 
-@pytest.mark.parametrize(
-    "label", ['"><script>x</script>', "a_b &amp; c", "{{ 1 + 1 }}", "\x1b[2J\ud800", "../x"]
-)
+@pytest.mark.parametrize("label", ['"><script>x</script>', "a_b &amp; c", "{{ 1 + 1 }}", "\x1b[2J\ud800", "../x"])
 def test_text_stays_text_everywhere(label):
     awkward, plain = page(label), page("LABEL")
     assert awkward.tags == plain.tags

@@ -8,19 +8,7 @@ from mfa_cli.core.output import Table
 from mfa_cli.report.latex_escape import escape
 from mfa_cli.report.text import to_latex
 
-LABELS = [
-    "<b>",
-    "a_b & c",
-    "[red]",
-    "*",
-    "(a)",
-    "$x$",
-    "\\input{x}",
-    "a\n\nb",
-    "\x1b[2J",
-    "50% #1 ~^",
-    "../x",
-]
+LABELS = ["<b>", "a_b & c", "[red]", "*", "(a)", "$x$", "\\input{x}", "a\n\nb", "\x1b[2J", "50% #1 ~^", "../x"]
 
 
 def test_snapshot():
@@ -66,14 +54,7 @@ def test_escape(text, expected):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_awkward_tables_compile_and_fit_the_page(tmp_path):
     rng = random.Random(1)
-    ranges = [
-        (0, 0x180),
-        (0x2B0, 0x330),
-        (0x391, 0x3F6),
-        (0x2010, 0x2090),
-        (0x2190, 0x2290),
-        (0x4E00, 0x4E04),
-    ]
+    ranges = [(0, 0x180), (0x2B0, 0x330), (0x391, 0x3F6), (0x2010, 0x2090), (0x2190, 0x2290), (0x4E00, 0x4E04)]
     letters = [chr(code) for start, end in ranges for code in range(start, end)]
     rng.shuffle(letters)
     labels = ["".join(letters[i : i + 6]) for i in range(0, len(letters), 6)]
@@ -82,9 +63,7 @@ def test_awkward_tables_compile_and_fit_the_page(tmp_path):
     tables = [
         *(Table("a", label, {label: [label, label], "x": [1, 2]}, (label,)) for label in LABELS),
         Table("letters", "ąþ ± \u2032 " + " ".join(labels[:9]), {"label": labels, "again": labels[::-1]}),
-        Table(
-            "long", "Long", {"model": ["W" * 70, "two_high_threshold_equal_detection", "b"] * 25, **numbers}
-        ),
+        Table("long", "Long", {"model": ["W" * 70, "two_high_threshold_equal_detection", "b"] * 25, **numbers}),
         Table("wide", "Wide", {name: values[:3] for name, values in numbers.items()}, (sentence * 9,)),
         Table("prose", "Prose", {"cell": ["0.987 [0.978, 0.993]"] * 30, "sentence": [sentence * 3] * 30}),
         Table("empty", "Empty", {}),

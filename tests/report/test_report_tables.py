@@ -158,8 +158,7 @@ def test_csv_reads_back_and_holds_no_formula(label):
 def test_markdown_snapshot():
     table = Table("t", "Fits", {"model": ["a_b", "_x|"], "aic": [101.234, 99.0]}, ("1. Note",))
     assert to_markdown(table) == (
-        "### Fits\n\n| model |    aic |\n| :---- | -----: |\n| a_b   | 101.23 |\n| \\_x\\| |  99.00 |\n\n"
-        "1\\. Note\n"
+        "### Fits\n\n| model |    aic |\n| :---- | -----: |\n| a_b   | 101.23 |\n| \\_x\\| |  99.00 |\n\n1\\. Note\n"
     )
 
 

@@ -60,10 +60,7 @@ def test_check_names_the_cell_that_moved_and_writes_nothing(project):
     before = contents()
     result = project.mfa("run", "spec.yaml", "--check", "results")
     assert result.exit_code == 1 and contents() == before
-    assert (
-        f"complexity.csv:2: m, 20: complexity was {rows[1][4]}" in result.stdout
-        and "paper.csv" in result.stdout
-    )
+    assert f"complexity.csv:2: m, 20: complexity was {rows[1][4]}" in result.stdout and "paper.csv" in result.stdout
     assert project.mfa("run", "spec.yaml", "--check", "nowhere").exit_code == 2
 
 
@@ -114,10 +111,7 @@ def test_a_label_stays_text(project, label):
     )
     result = project.mfa("run", "spec.yaml")
     assert result.exit_code == 0 and f"\n{label} " in result.stdout and label in result.stderr
-    assert (
-        next(csv.DictReader((OUT / "a.csv").read_text().splitlines()))["model"]
-        == "'" * (label[0] == "=") + label
-    )
+    assert next(csv.DictReader((OUT / "a.csv").read_text().splitlines()))["model"] == "'" * (label[0] == "=") + label
     assert b"<b>" not in contents()["report.html"]
     assert {path.name for path in Path("results").iterdir()} == {"spec"}
 
@@ -132,12 +126,7 @@ def test_validate_models_schema_and_init(project):
     assert "analyses" in json.loads(project.mfa("schema").stdout)["properties"]
     Path("detection.yaml").write_text("mine")
     assert project.mfa("init").exit_code == 2 and Path("detection.yaml").read_text() == "mine"
-    for words in (
-        ["models", "nope"],
-        ["init", "nope"],
-        ["run", "nope.yaml"],
-        ["run", "spec.yaml", "--only", "nope"],
-    ):
+    for words in (["models", "nope"], ["init", "nope"], ["run", "nope.yaml"], ["run", "spec.yaml", "--only", "nope"]):
         assert project.mfa(*words).exit_code == 2
 
 

@@ -52,8 +52,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 
 @pytest.fixture
 def undisturbed(project):
-    """The CSV bytes of a run in one process. The gate holds any later run's workers in their second model's
-    tasks."""
+    """The CSV bytes of a run in one process. The gate holds any later run's workers in their second model's tasks."""
     run(load(project.write(SPEC, mine_py=MODEL, shape_py=SHAPE)), "reference", jobs=1, report=False)
     Path("gate").mkdir()
     Path("gate/closed").touch()
@@ -74,9 +73,7 @@ def held_worker(process):
 
 
 def start(project, *words, **options):
-    return project.start(
-        "run", "spec.yaml", "--out", "out", "--no-report", *words, start_new_session=True, **options
-    )
+    return project.start("run", "spec.yaml", "--out", "out", "--no-report", *words, start_new_session=True, **options)
 
 
 def finish(process):

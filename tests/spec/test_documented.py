@@ -35,9 +35,7 @@ def test_a_spec_meets_the_schema_and_its_resolved_form_means_the_same(project, v
     again = project.load(yaml.safe_dump(dict(study.resolved), sort_keys=False))
     for name, planned in study.analyses.items():
         assert again.analyses[name].options == planned.options
-        assert [m.identity for m in again.analyses[name].setup.models] == [
-            m.identity for m in planned.setup.models
-        ]
+        assert [m.identity for m in again.analyses[name].setup.models] == [m.identity for m in planned.setup.models]
 
 
 def test_the_schema_rejects_an_unknown_key(validator):

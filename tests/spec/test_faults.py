@@ -7,10 +7,7 @@ from mfa_cli.spec.document import parse_document
 
 
 def spec(model="{type: sdt}", analysis="{estimator: mfa}", more=""):
-    return (
-        f"design: {{factors: {{f: [a, b]}}, trials: 10}}\nmodels:\n  m: {model}\nanalyses:\n  a: "
-        f"{analysis}\n{more}"
-    )
+    return f"design: {{factors: {{f: [a, b]}}, trials: 10}}\nmodels:\n  m: {model}\nanalyses:\n  a: {analysis}\n{more}"
 
 
 def sdt(parameters, more=""):
@@ -136,9 +133,9 @@ values = st.recursive(
     st.sampled_from(["0", "-1", "2.5", "1e400", "true", "~", "m", "f", "c", "[]", "{}", "'('"]),
     lambda inner: st.one_of(
         st.lists(inner, max_size=3).map(lambda items: f"[{', '.join(items)}]"),
-        st.tuples(
-            st.sampled_from(["range", "by", "levels", "prior", "beta", "values", "c", "a", "type"]), inner
-        ).map("{{{0[0]}: {0[1]}}}".format),
+        st.tuples(st.sampled_from(["range", "by", "levels", "prior", "beta", "values", "c", "a", "type"]), inner).map(
+            "{{{0[0]}: {0[1]}}}".format
+        ),
     ),
     max_leaves=4,
 )

@@ -106,8 +106,7 @@ class Data(ABC):
         """Split a single data set for cross-validation. `None` asks for this kind's default."""
 
     def training(self, held_out: Array, possible: Array) -> Self:
-        """What a model is fitted to when `held_out` is to be predicted. `possible` (C, n) is what it can
-        produce."""
+        """What a model is fitted to when `held_out` is to be predicted. `possible` (C, n) is what it can produce."""
         return self.reweighted(self.weights - held_out)
 
     @abstractmethod

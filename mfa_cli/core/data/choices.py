@@ -19,8 +19,7 @@ def neutral_reward(rewards: tuple[float, float]) -> float:
 
 
 def previous_trial(choice: Array, start: Array) -> tuple[Array, Array]:
-    """Along the last axis: the last trial before each that had a choice, and whether that was in its
-    block."""
+    """Along the last axis: the last trial before each that had a choice, and whether that was in its block."""
     trial = np.arange(choice.shape[-1])
     last = np.roll(np.maximum.accumulate(np.where(choice >= 0, trial, -1), axis=-1), 1, axis=-1)
     last[..., 0] = -1
@@ -41,9 +40,7 @@ class Choices(Data):
 
     def design_of(self, index: int) -> Design:
         blocks = max(int(self.start[index].sum(axis=1).max()), 1)
-        design = replace(
-            self.design, blocks=blocks, bandit=self.design.bandit or self.take([index])._bandit(blocks)
-        )
+        design = replace(self.design, blocks=blocks, bandit=self.design.bandit or self.take([index])._bandit(blocks))
         return design.with_trials(self.trials()[index] / blocks)
 
     def _bandit(self, blocks: int) -> Bandit:
@@ -97,20 +94,12 @@ class Choices(Data):
         }
         if self.design.bandit:
             block, progress = self._places()
-            means, block, phase = (
-                np.array(self.design.bandit.means),
-                block % self.design.blocks,
-                progress * PHASES,
-            )
+            means, block, phase = (np.array(self.design.bandit.means), block % self.design.blocks, progress * PHASES)
             best = (means == means.max(axis=1, keepdims=True))[block % len(means), self.choice]
             found["accuracy"] = share(best)
-            found |= {
-                f"accuracy_q{q + 1}": share(best, (q <= phase) & (phase < q + 1)) for q in range(PHASES)
-            }
+            found |= {f"accuracy_q{q + 1}": share(best, (q <= phase) & (phase < q + 1)) for q in range(PHASES)}
             if 1 < self.design.blocks <= 20:
-                found |= {
-                    f"accuracy_block{b + 1}": share(best, block == b) for b in range(self.design.blocks)
-                }
+                found |= {f"accuracy_block{b + 1}": share(best, block == b) for b in range(self.design.blocks)}
         return found
 
     def summaries(self) -> Summaries:
@@ -125,9 +114,4 @@ class Choices(Data):
 
     @classmethod
     def reading(cls, design: Design) -> dict[str, Any]:
-        return {
-            "choice": "choice",
-            "reward": "reward",
-            "block": "block",
-            "arms": [*range(1, design.arms + 1)],
-        }
+        return {"choice": "choice", "reward": "reward", "block": "block", "arms": [*range(1, design.arms + 1)]}

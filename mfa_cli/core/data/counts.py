@@ -54,16 +54,13 @@ class Counts(Data):
                 left = counts[cell, part].copy()
                 for turn in range(folds):
                     size = -(-left.sum() // (folds - turn))
-                    held[(dealt + turn) % folds, cell, part] = drawn = rng.multivariate_hypergeometric(
-                        left, size
-                    )
+                    held[(dealt + turn) % folds, cell, part] = drawn = rng.multivariate_hypergeometric(left, size)
                     left -= drawn
                 dealt += counts[cell, part].sum()
         return Folds(held, np.ones(folds), random=True)
 
     def training(self, held_out: Array, possible: Array) -> Self:
-        """An empty category counts as half a trial, or the fit would rule out what the next trial may well
-        bring."""
+        """An empty category counts as half a trial, or the fit would rule out what the next trial may well bring."""
         rest = self.weights - held_out
         return self.reweighted(rest + 0.5 * ((rest == 0) & possible & np.isfinite(self.rates())))
 

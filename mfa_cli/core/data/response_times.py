@@ -46,17 +46,13 @@ class ResponseTimes(Data):
     def summaries(self) -> Summaries:
         """Moments, quantiles of correct times, accuracy by speed, and delta functions."""
         order = np.argsort(self.rt, axis=2)
-        rt, upper, weights = (
-            np.take_along_axis(a, order, axis=2) for a in (self.rt, self.upper, self.weights)
-        )
+        rt, upper, weights = (np.take_along_axis(a, order, axis=2) for a in (self.rt, self.upper, self.weights))
         values = self.moments()
         quantiles = _quantiles(rt, weights * upper)
         values |= {f"q{100 * q:.0f}": quantile for q, quantile in zip(QUANTILES, quantiles)}
         # Trials with one time have no order, so each stands for their mean accuracy.
         tie = np.cumsum(np.diff(rt, axis=2, prepend=-1) != 0) - 1
-        shares = np.bincount(tie, (weights * upper).ravel()) / np.maximum(
-            np.bincount(tie, weights.ravel()), 1e-300
-        )
+        shares = np.bincount(tie, (weights * upper).ravel()) / np.maximum(np.bincount(tie, weights.ravel()), 1e-300)
         upper, after = shares[tie].reshape(rt.shape), np.cumsum(weights, axis=2)
         edges = np.linspace(0, after[..., -1:], BINS + 1)
         for number, (low, high) in enumerate(pairwise(edges), 1):

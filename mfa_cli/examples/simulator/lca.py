@@ -8,13 +8,7 @@ STEP = 0.01  # seconds
 class Lca(ResponseTimeModel):
     """The leaky competing accumulator of Usher & McClelland (2001), with two units."""
 
-    parameters = {
-        "input": (1.5, 4),
-        "threshold": (0.5, 1.2),
-        "non_dec": (0.15, 0.45),
-        "leak": 1,
-        "inhibition": 2,
-    }
+    parameters = {"input": (1.5, 4), "threshold": (0.5, 1.2), "non_dec": (0.15, 0.45), "leak": 1, "inhibition": 2}
 
     def simulate(self, p, trials, rng):
         """The values are numbers. Take all randomness from `rng`, and give every trial a response."""

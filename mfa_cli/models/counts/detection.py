@@ -83,9 +83,7 @@ class _Rating(CountModel):
 
     def starts(self, data: Data) -> Mapping[str, Array]:
         counts = data.weights.reshape(*data.weights.shape[:2], 2, -1) + 0.5
-        old, new = np.moveaxis(
-            ndtri(counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)), 2, 0
-        )
+        old, new = np.moveaxis(ndtri(counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)), 2, 0)
         hints = {"mu": (new - old).mean(axis=2), **dict(zip(self.criteria, np.moveaxis(new, 2, 0)))}
         return {name: hint[:, None] for name, hint in hints.items()} | {
             "sigma": np.array([[1.0], [2.0]]),
@@ -96,9 +94,7 @@ class _Rating(CountModel):
         marks: list[Series | Rule] = [Rule("diagonal")]
         for values, style in zip((observed, predicted), STYLES):
             for cell in design.cell_names:
-                counts = np.array([values[cell, name] for name in category_names(design.trees)]).reshape(
-                    2, -1
-                )
+                counts = np.array([values[cell, name] for name in category_names(design.trees)]).reshape(2, -1)
                 above = counts[:, ::-1].cumsum(axis=1)
                 hits, false_alarms = above[:, :-1] / np.maximum(above[:, -1:], TINY)
                 marks.append(Series(false_alarms, hits, cell, style))

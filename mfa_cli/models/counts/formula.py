@@ -25,9 +25,7 @@ class Formula(CountModel):
     [0, 1].
     """
 
-    def __init__(
-        self, formulas: Formulas, define: Mapping[str, Expression], default: tuple[float, float] | None
-    ):
+    def __init__(self, formulas: Formulas, define: Mapping[str, Expression], default: tuple[float, float] | None):
         self.formulas, self.define, self.default = formulas, define, default
         self.trees = {tree: list(categories) for tree, categories in formulas.items()}
 
@@ -49,9 +47,7 @@ class Formula(CountModel):
             scope[name] = formula(scope)
         for tree, categories in self.formulas.items():
             values = [formula(scope) if formula else None for formula in categories.values()]
-            result[tree] = [
-                1 - sum(v for v in values if v is not None) if each is None else each for each in values
-            ]
+            result[tree] = [1 - sum(v for v in values if v is not None) if each is None else each for each in values]
         return result
 
 
@@ -87,12 +83,8 @@ class FormulaOptions(ModelOptions):
                     raise refuse(f"'{name}' is a parameter as well", "Rename one of them.")
         faults.raise_any()
         try:
-            order = TopologicalSorter(
-                {name: formula.names for name, formula in define.items()}
-            ).static_order()
+            order = TopologicalSorter({name: formula.names for name, formula in define.items()}).static_order()
             define = {name: define[name] for name in order if name in define}
         except CycleError as error:
-            raise refuse(
-                f"the definitions form a cycle: {' -> '.join(error.args[1])}", "Break it.", "define"
-            ) from None
+            raise refuse(f"the definitions form a cycle: {' -> '.join(error.args[1])}", "Break it.", "define") from None
         return Recipe(make, (formulas, define, (0.0, 1.0) if self.file else None))

@@ -29,17 +29,13 @@ def parse_model_file(text: str, path: Path) -> Trees:
     for number, fields in branches:
         try:
             if len(fields) < 3:
-                raise InputError(
-                    Fault("the line has too few fields", "Write a tree, a category and a formula.")
-                )
+                raise InputError(Fault("the line has too few fields", "Write a tree, a category and a formula."))
             trees.setdefault(fields[0], {}).setdefault(fields[1], []).append(parse(fields[2]))
         except InputError as error:
             faults += [replace(fault, file=str(path), line=number) for fault in error.faults]
     if faults:
         raise InputError(*faults[:10])
-    return {
-        tree: {name: _sum(trees[tree][name]) for name in _in_order(trees[tree])} for tree in _in_order(trees)
-    }
+    return {tree: {name: _sum(trees[tree][name]) for name in _in_order(trees[tree])} for tree in _in_order(trees)}
 
 
 def _eqn(filled: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
@@ -52,9 +48,7 @@ def _eqn(filled: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
 def _model(lines: list[tuple[int, str]], first: tuple[int, str]) -> list[tuple[int, list[str]]]:
     """Trees are parted by blank lines. They and their categories are numbered, as in MPTinR."""
     alone = not dict(lines).get(first[0] + 1, "#")
-    titled = (
-        alone or (first[1].isdecimal() and first[1] not in "01") or not (_parses(first[1]) or "*" in first[1])
-    )
+    titled = alone or (first[1].isdecimal() and first[1] not in "01") or not (_parses(first[1]) or "*" in first[1])
     rows: list[tuple[int, list[str]]] = []
     tree, after_blank = 0, True
     for number, line in lines:
@@ -73,9 +67,7 @@ def _parses(text: str) -> bool:
 
 
 def _in_order(names: dict) -> list[str]:
-    return (
-        sorted(names, key=int) if all(name.isdecimal() and len(name) < 10 for name in names) else list(names)
-    )
+    return sorted(names, key=int) if all(name.isdecimal() and len(name) < 10 for name in names) else list(names)
 
 
 def _sum(branches: list[Expression]) -> Expression:

@@ -22,9 +22,7 @@ class _Integration(CountModel):
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
         by = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
         return {
-            name: Parameter(
-                (0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor
-            )
+            name: Parameter((0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor)
             for name, place, factor in zip(("theta", "lambda"), ("first", "second"), by)
         }
 
@@ -60,8 +58,7 @@ class SdtPerception(_Integration):
     """The signal detection model of perception.
 
     With a = probit(theta) and b = probit(lambda), P(option A) = Phi(sign(a + b) sqrt|a^2 + sign(a b) b^2|).
-    As sign(0) is 0, that is 1/2 at theta = 0.5 exactly, whatever lambda is; the published MFA values rest on
-    this.
+    As sign(0) is 0, that is 1/2 at theta = 0.5 exactly, whatever lambda is; the published MFA values rest on this.
     """
 
     def combine(self, theta: Any, lambda_: Any) -> Any:

@@ -54,9 +54,7 @@ class Grid:
 
     def nodes_for(self, horizon: Array) -> Array:
         """How many nodes it takes to interpolate up to these times."""
-        return np.minimum(
-            np.maximum(self.times.searchsorted(horizon), self.early) + 4, OCTAVES * self.fineness
-        )
+        return np.minimum(np.maximum(self.times.searchsorted(horizon), self.early) + 4, OCTAVES * self.fineness)
 
     @cached_property
     def pairs(self) -> Array:
@@ -67,9 +65,7 @@ class Grid:
         """
         powers, index = np.arange(CORRECTED) + 0.5, np.arange(self.early)
         weights = np.ones(self.early)
-        weights[1 : CORRECTED + 1] -= np.linalg.solve(
-            index[1 : CORRECTED + 1] ** powers[:, None], zeta(-powers)
-        )
+        weights[1 : CORRECTED + 1] -= np.linalg.solve(index[1 : CORRECTED + 1] ** powers[:, None], zeta(-powers))
         back = np.maximum(index[:, None] - index, 0)
         rate = 1 / np.where(back, self.times[index, None] - self.times[index], np.inf)
         return np.stack([weights[back] * self.steps[index] * np.sqrt(rate / (2 * np.pi)), rate], axis=2)

@@ -69,16 +69,15 @@ class DiffusionModel(ResponseTimeModel):
         earliest, latest = design.rt_range
         found: dict[str, Any] = dict(self.parameters)
         found |= {name: parameter for name, parameter in SHARED.items() if name not in found}
-        limits = {
-            "contaminant_min": earliest,
-            "contaminant_max": latest if latest < inf else max(5.0, 2 * earliest),
-        }
-        found |= {
-            name: replace(SHARED[name], value=v) for name, v in limits.items() if name not in self.parameters
-        }
+        limits = {"contaminant_min": earliest, "contaminant_max": latest if latest < inf else max(5.0, 2 * earliest)}
+        found |= {name: replace(SHARED[name], value=v) for name, v in limits.items() if name not in self.parameters}
         if found.get("congruency") in (CONFLICT, Parameter()):
             found["congruency"] = _congruency(design)
         return found
+
+    def cost(self, p: Values) -> float:
+        varies = p["alpha"] < inf or any(p[name] for name in ("range_non_dec", "sd_non_dec", "range_start", "sd_muc"))
+        return self.seconds + 3e-7 * bool(varies)
 
     def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
         log_density = self._log_distribution(p, rt, upper, cumulative=False)
@@ -97,9 +96,7 @@ class DiffusionModel(ResponseTimeModel):
         return (1 - share) * below + share / 2 * np.clip((rt - low) / (high - low), 0, 1)
 
     def earliest(self, p: Values) -> Any:
-        return np.minimum(
-            non_decision.shortest(p), np.where(p["contaminants"] > 0, p["contaminant_min"], inf)
-        )
+        return np.minimum(non_decision.shortest(p), np.where(p["contaminants"] > 0, p["contaminant_min"], inf))
 
     def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
         rt, upper = self._simulate_rows(p, 1, trials, rng)
@@ -202,9 +199,7 @@ class Dmc(DiffusionModel):
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         known = _congruency(design)
-        signs = [
-            known.levels[cell[design.factors.index(known.by[0])]] if known.by else 0 for cell in design.cells
-        ]
+        signs = [known.levels[cell[design.factors.index(known.by[0])]] if known.by else 0 for cell in design.cells]
         return estimates | pulse(sample, estimates, np.array(signs), TAUS[:, None]) | {"a": np.array(2.0)}
 
 
@@ -241,11 +236,7 @@ class Ssp(DiffusionModel):
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         strongest = estimates.pop("muc").max(axis=2, keepdims=True)
-        return estimates | {
-            "p": strongest,
-            "sd_0": np.array([0.9, 1.8])[:, None],
-            "r": np.full((1, 1, 1), 10.0),
-        }
+        return estimates | {"p": strongest, "sd_0": np.array([0.9, 1.8])[:, None], "r": np.full((1, 1, 1), 10.0)}
 
 
 def _congruency(design: Design) -> Parameter:

@@ -21,8 +21,7 @@ def varies(p: Values) -> bool:
     uniform, normal = p["range_non_dec"] > NEGLIGIBLE, p["sd_non_dec"] > NEGLIGIBLE
     if np.count_nonzero(uniform & normal):
         raise ModelError(
-            "`range_non_dec` makes the non-decision time uniform and `sd_non_dec` makes it normal: "
-            "set one of them to 0"
+            "`range_non_dec` makes the non-decision time uniform and `sd_non_dec` makes it normal: set one of them to 0"
         )
     return bool(np.count_nonzero(uniform | normal))
 

@@ -23,9 +23,7 @@ def decisions(p: Flat, drift: Drift | None, trials: int, rng: Rng) -> tuple[Arra
     count = len(p["b"])
     times, upper = np.empty((count, trials)), np.empty((count, trials), bool)
     size = PROPOSALS // max(trials, 1) + 1
-    for grid, solved, posed, tables in tabulate(
-        p, drift, pose(p), np.arange(count), np.full(count, EXHAUSTED)
-    ):
+    for grid, solved, posed, tables in tabulate(p, drift, pose(p), np.arange(count), np.full(count, EXHAUSTED)):
         # Over the position on the grid, the envelope is constant between nodes.
         heights = np.exp(tables.transpose(2, 0, 1)[: len(solved)], order="C") * grid.steps[: tables.shape[1]]
         heights[..., 1:] = np.maximum(heights[..., 1:], heights[..., :-1])

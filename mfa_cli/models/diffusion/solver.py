@@ -20,14 +20,7 @@ Drift = Callable[[Values, Array], Any]
 Flat = Mapping[str, Array]
 """Values as (R,), one per parameter vector."""
 
-AFTER_DECISION = {
-    "non_dec",
-    "range_non_dec",
-    "sd_non_dec",
-    "contaminants",
-    "contaminant_min",
-    "contaminant_max",
-}
+AFTER_DECISION = {"non_dec", "range_non_dec", "sd_non_dec", "contaminants", "contaminant_min", "contaminant_max"}
 TOLERANCE = np.array([[2.5e-5], [1.5e-2], [0.33]])
 """For the error estimates of `varying.tabulate`. They hold the error of a log-likelihood to about 0.01."""
 UNRESOLVED = (
@@ -43,9 +36,7 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
 
     Without `drift`, the drift is the constant `muc`.
     """
-    datasets, variants, trials = np.broadcast_shapes(
-        rt.shape, upper.shape, *{np.shape(v) for v in p.values()}
-    )
+    datasets, variants, trials = np.broadcast_shapes(rt.shape, upper.shape, *{np.shape(v) for v in p.values()})
     values = np.empty((len(p), datasets, variants, 1))
     for row, value in zip(values, p.values()):
         row[:] = value
@@ -67,9 +58,7 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
     source = np.where(shares_first, own[:, :1], own).ravel()
     horizon = np.fmax.reduce(times, axis=1, initial=0).repeat(variants) / problems[B] ** 2
     delays, column_of = non_decision.delays(flat), np.empty(len(out), int)
-    for grid, solved, posed, tables in tabulate(
-        flat, drift, problems, np.flatnonzero(source == own.ravel()), horizon
-    ):
+    for grid, solved, posed, tables in tabulate(flat, drift, problems, np.flatnonzero(source == own.ravel()), horizon):
         column_of[:] = -1
         column_of[solved[solved >= 0]] = np.flatnonzero(solved >= 0)
         columns = column_of[source]
@@ -151,10 +140,7 @@ def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[A
 
 
 def _varying(problems: Array, drifts: Array, grid: Grid, rule: Array) -> tuple[Array, Array]:
-    tables, errors = (
-        np.empty((2, len(drifts) - 2, drifts.shape[1])),
-        np.empty((len(TOLERANCE), drifts.shape[1])),
-    )
+    tables, errors = (np.empty((2, len(drifts) - 2, drifts.shape[1])), np.empty((len(TOLERANCE), drifts.shape[1])))
     varying.tabulate(problems, drifts, grid.times, grid.steps, grid.pairs, grid.bands, rule, tables, errors)
     return tables, errors
 

@@ -17,9 +17,7 @@ def layout(family: Family) -> tuple[Tree, ...]:
 
 
 @cache
-def alignment(
-    own: tuple[Tree, ...], common: tuple[Tree, ...], by_position: bool = True
-) -> tuple[int, ...] | None:
+def alignment(own: tuple[Tree, ...], common: tuple[Tree, ...], by_position: bool = True) -> tuple[int, ...] | None:
     """Where each category of `common` stands among a model's own, or None if that cannot be told.
 
     Names decide: a tree's own, else those of its categories. Where they leave a choice, the order does,
@@ -27,12 +25,9 @@ def alignment(
     """
     if own == common:
         return tuple(range(sum(len(tree.categories) for tree in own)))
-    by_position = by_position or any(
-        all(c.isdecimal() for t in trees for c in t.categories) for trees in (own, common)
-    )
+    by_position = by_position or any(all(c.isdecimal() for t in trees for c in t.categories) for trees in (own, common))
     names = [
-        [[{_key(t.name)} for t in trees], [set(map(_key, t.categories)) for t in trees]]
-        for trees in (own, common)
+        [[{_key(t.name)} for t in trees], [set(map(_key, t.categories)) for t in trees]] for trees in (own, common)
     ]
     if (trees := _paired(list(zip(*names)), by_position)) is None:
         return None

@@ -72,9 +72,7 @@ class CountModel(Family):
         if not self.defines("simulate"):
             table = np.nan_to_num(self._table(cells, design, (datasets,))).clip(1e-300, 1)
             for part, trials in zip(design.tree_slices, np.array(design.trials).T):
-                counts[..., part] = rng.multinomial(
-                    trials, table[..., part] / table[..., part].sum(2, keepdims=True)
-                )
+                counts[..., part] = rng.multinomial(trials, table[..., part] / table[..., part].sum(2, keepdims=True))
             return Counts(design, counts)
         for c, (cell, row) in enumerate(zip(cells, design.trials)):
             for d, p in enumerate(rows_of(cell, datasets)):
@@ -106,9 +104,7 @@ class CountModel(Family):
         if not self.has_likelihood:
             return super().responses(cells, design, shape)
         table, widest = self._table(cells, design, shape), max(len(tree.categories) for tree in design.trees)
-        return table[
-            ..., [np.resize(np.arange(part.start, part.stop), widest) for part in design.tree_slices]
-        ]
+        return table[..., [np.resize(np.arange(part.start, part.stop), widest) for part in design.tree_slices]]
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
         if not self.has_likelihood:
@@ -117,10 +113,7 @@ class CountModel(Family):
         table = self._table(cells, design, (count,))
         for tree, part in zip(design.trees, design.tree_slices):
             for row, c, k in np.argwhere(~(np.abs(table[..., part] - 0.5) <= 0.5 + 1e-9))[:1]:
-                cause = (
-                    f"'{tree.categories[k]}' of tree '{tree.name}' has probability "
-                    f"{table[row, c, part][k]:.4g}"
-                )
+                cause = f"'{tree.categories[k]}' of tree '{tree.name}' has probability {table[row, c, part][k]:.4g}"
                 raise bad_output(cause, rows_of(cells[c], count)[row])
             for row, c in np.argwhere(np.abs(table[..., part].sum(axis=2) - 1) > 1e-6)[:1]:
                 cause = f"tree '{tree.name}' sums to {table[row, c, part].sum():.7g}, not 1"

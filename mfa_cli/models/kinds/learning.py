@@ -53,8 +53,7 @@ class LearningModel(Family):
         return np.log(chance).T.reshape(*shape, -1)
 
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
-        """Choices (D, n), for values (D,), what each arm would pay (D, n, arms), and uniform numbers (D,
-        n)."""
+        """Choices (D, n), for values (D,), what each arm would pay (D, n, arms), and uniform numbers (D, n)."""
         choice, rows = np.empty(uniform.shape, int), np.arange(len(uniform))
 
         def act(trial: int, policy: Array) -> tuple[Array, Array]:
@@ -64,9 +63,7 @@ class LearningModel(Family):
         self._walk(p, start.T, payoffs.shape[2], act)
         return choice
 
-    def _walk(
-        self, p: Values, start: Array, arms: int, step: Callable[[int, Array], tuple[Array, Array]]
-    ) -> None:
+    def _walk(self, p: Values, start: Array, arms: int, step: Callable[[int, Array], tuple[Array, Array]]) -> None:
         p, learners = {name: value.reshape(-1, 1) for name, value in p.items()}, start.shape[1]
         first = {name: np.zeros((learners, 1)) + value for name, value in self.initial(p, arms).items()}
 
@@ -86,9 +83,7 @@ class LearningModel(Family):
             before = copy(state) if (missed := choice < 0).any() else None
             state = self.update(p, state, indicators[choice], reward[:, None])
             if not isinstance(state, Mapping) or state.keys() != first.keys():
-                raise ModelError(
-                    f"update must return a mapping with the keys of `initial`: {', '.join(first)}"
-                )
+                raise ModelError(f"update must return a mapping with the keys of `initial`: {', '.join(first)}")
             state = merged(missed, before, state) if before else state
 
     @property
@@ -107,9 +102,7 @@ class LearningModel(Family):
         assert isinstance(data, Choices)
         for c, cell in enumerate(cells):
             p = {name: np.broadcast_to(value, out.shape[:2]) for name, value in cell.items()}
-            out[:, :, c] = self.score(
-                p, data.choice[:, c], data.reward[:, c], data.start[:, c], data.design.arms
-            )
+            out[:, :, c] = self.score(p, data.choice[:, c], data.reward[:, c], data.start[:, c], data.design.arms)
 
     def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Choices:
         return self._play(cells, design, datasets, datasets, 1, rng)
@@ -156,12 +149,7 @@ class LearningModel(Family):
             for name in ("stay", "win_stay", "lose_shift", "first_arm")
         ]
         curves = [
-            Series(
-                range(PHASES),
-                np.array([values[cell, f"accuracy_q{q + 1}"] for q in range(PHASES)]),
-                cell,
-                style,
-            )
+            Series(range(PHASES), np.array([values[cell, f"accuracy_q{q + 1}"] for q in range(PHASES)]), cell, style)
             for values, style in zip((observed, predicted), STYLES)
             for cell in design.cell_names
             if (cell, "accuracy") in observed
@@ -176,8 +164,6 @@ def _check(policy: Array, p: Values, learners: int, arms: int) -> None:
     shaped = policy.shape in ((learners, arms), (1, arms), (arms,))
     wrong = np.atleast_1d(~(np.abs(policy.sum(axis=-1) - 1) < 1e-6)) if shaped else np.ones(1, bool)
     if wrong.any():
-        cause = (
-            "gave probabilities that are NaN or do not sum to 1" if shaped else f"has shape {policy.shape}"
-        )
+        cause = "gave probabilities that are NaN or do not sum to 1" if shaped else f"has shape {policy.shape}"
         at = {name: value[wrong.argmax(), 0] for name, value in p.items()}
         raise bad_output(f"policy {cause}; it must be (learners, {arms})", at)

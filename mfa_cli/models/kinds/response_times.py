@@ -67,9 +67,7 @@ class ResponseTimeModel(Family):
         shaped = {name: value[:, None, None] for name, value in p.items()}
 
         def density(times: Array) -> Array:
-            upper = np.broadcast_to(
-                np.repeat([False, True], times.shape[1]), (len(times), 1, 2 * times.shape[1])
-            )
+            upper = np.broadcast_to(np.repeat([False, True], times.shape[1]), (len(times), 1, 2 * times.shape[1]))
             with np.errstate(all="ignore"):
                 values = self.log_density(shaped, np.tile(times, 2)[:, None], upper)
             return np.exp(values).reshape(len(times), 2, -1)
@@ -80,9 +78,7 @@ class ResponseTimeModel(Family):
         for count in (48, panels):
             # The rarer response gets a say beyond its share, since its density has a shape of its own.
             both = density(edges)
-            edges = adapt_panels(
-                edges, (both / (both.max(axis=2, keepdims=True) + 1e-300) ** 0.7).sum(axis=1), count
-            )
+            edges = adapt_panels(edges, (both / (both.max(axis=2, keepdims=True) + 1e-300) ** 0.7).sum(axis=1), count)
         times, weights = gauss_nodes(edges, 4)
         return times, density(times) * weights[:, None]
 
@@ -93,9 +89,7 @@ class ResponseTimeModel(Family):
             flat = {name: value.ravel() for name, value in p.items()}
             return self._quadrature(flat, window)[1].sum(axis=(1, 2)).reshape(shape)
         ends = np.minimum(window, LONGEST)
-        rt, upper = (
-            np.broadcast_to(a, (shape[0], 1, 4)) for a in (np.repeat(ends, 2), np.tile([False, True], 2))
-        )
+        rt, upper = (np.broadcast_to(a, (shape[0], 1, 4)) for a in (np.repeat(ends, 2), np.tile([False, True], 2)))
         return self.cdf(p, rt, upper) @ np.array([[-1.0], [-1.0], [1.0], [1.0]])
 
     def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
@@ -135,9 +129,7 @@ class ResponseTimeModel(Family):
         if not self.has_likelihood:
             return super().expected(cells, design, datasets)
         parts = [
-            self._quadrature(
-                {name: np.broadcast_to(v, datasets) for name, v in cell.items()}, design.rt_range
-            )
+            self._quadrature({name: np.broadcast_to(v, datasets) for name, v in cell.items()}, design.rt_range)
             for cell in cells
         ]
         rt = np.stack([np.tile(times, 2) for times, _ in parts], axis=1)
@@ -202,9 +194,7 @@ class ResponseTimeModel(Family):
         return [
             Panel("Quantiles of correct responses", "Response time (s)", "Probability", quantiles),
             Panel("Conditional accuracy", "Speed bin, fast to slow", "Accuracy", accuracy, x_names=bins),
-        ] + [
-            Panel("Delta function", "Mean response time (s)", "Difference (s)", [*deltas, Rule("y")])
-        ] * bool(deltas)
+        ] + [Panel("Delta function", "Mean response time (s)", "Difference (s)", [*deltas, Rule("y")])] * bool(deltas)
 
 
 def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
@@ -213,9 +203,7 @@ def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
     rt, upper = np.asarray(result[0], float), np.asarray(result[1])
     if not (rt.min() > 0 and rt.max() < inf):
         lost = np.count_nonzero(~(np.isfinite(rt) & (rt > 0)))
-        raise bad_output(
-            f"simulate gave no response (NaN, or no positive time) on {lost} of {trials} trials", p
-        )
+        raise bad_output(f"simulate gave no response (NaN, or no positive time) on {lost} of {trials} trials", p)
     if upper.dtype != bool and not np.isin(upper, (0, 1)).all():
         raise bad_output("simulate gave a response that is neither true (1) nor false (0)", p)
     return rt, upper.astype(bool, copy=False)

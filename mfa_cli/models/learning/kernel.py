@@ -18,13 +18,7 @@ def trace(
     arms, variants, simulating = out.shape[2] + 1, values.shape[2], len(uniform) > 0
     q, habit, odds = np.empty((arms, variants)), np.empty((arms, variants)), np.empty(arms)
     for d in range(len(choice)):
-        alpha, beta, alpha_c, beta_c, q0 = (
-            values[d, 0],
-            values[d, 1],
-            values[d, 2],
-            values[d, 3],
-            values[d, 4],
-        )
+        alpha, beta, alpha_c, beta_c, q0 = (values[d, 0], values[d, 1], values[d, 2], values[d, 3], values[d, 4])
         for t in range(choice.shape[1]):
             if t == 0 or start[d, t]:
                 for arm in range(arms):

@@ -42,9 +42,7 @@ class Bias(_Concave):
 
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
         b = p["b"][:, None]
-        return np.where(
-            uniform < b, 0, 1 + np.nan_to_num((uniform - b) / (1 - b)) * (payoffs.shape[2] - 1)
-        ).astype(int)
+        return np.where(uniform < b, 0, 1 + np.nan_to_num((uniform - b) / (1 - b)) * (payoffs.shape[2] - 1)).astype(int)
 
 
 class WinStayLoseShift(_Concave):
@@ -78,9 +76,7 @@ class WinStayLoseShift(_Concave):
         last, follows = previous_trial(choice, start)
         stays = np.where(follows, choice == np.take_along_axis(choice, last, 1), 1 / arms)[:, None]
         shaped = {name: value[..., None] for name, value in p.items()}
-        return np.log(
-            self._chance(shaped, stays, np.take_along_axis(reward, last, 1)[:, None] > shaped["win"], arms)
-        )
+        return np.log(self._chance(shaped, stays, np.take_along_axis(reward, last, 1)[:, None] > shaped["win"], arms))
 
 
 class _Softmax(LearningModel):
@@ -95,13 +91,9 @@ class _Softmax(LearningModel):
             "beta": Parameter(
                 (0, 50 / span), about="inverse temperature of values, per unit of reward", log_scale=True
             ),
-            "alpha_c": Parameter(
-                (0, 1), about="learning rate of the choice kernel", limits=(0, 1), log_scale=True
-            ),
+            "alpha_c": Parameter((0, 1), about="learning rate of the choice kernel", limits=(0, 1), log_scale=True),
             "beta_c": Parameter((0, 50), about="inverse temperature of the choice kernel", log_scale=True),
-            "q0": Parameter(
-                design.rewards, neutral_reward(design.rewards), "every arm's value at a block's start"
-            ),
+            "q0": Parameter(design.rewards, neutral_reward(design.rewards), "every arm's value at a block's start"),
         }
         return {name: every[name] for name in self.uses}
 
@@ -116,13 +108,7 @@ class _Softmax(LearningModel):
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
         logits = np.zeros((*choice.shape, arms - 1, next(iter(p.values())).shape[1]))
         self._trace(
-            p,
-            choice.astype(np.int64),
-            logits,
-            reward.astype(float),
-            start,
-            np.empty((0, 0, 0)),
-            np.empty((0, 0)),
+            p, choice.astype(np.int64), logits, reward.astype(float), start, np.empty((0, 0, 0)), np.empty((0, 0))
         )
         if logits.max() > 600:
             return -np.logaddexp.reduce(logits, axis=2, initial=0).transpose(0, 2, 1)
@@ -133,9 +119,7 @@ class _Softmax(LearningModel):
 
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
         choice = np.empty(uniform.shape, np.int64)
-        self._trace(
-            p, choice, np.empty((0, 0, payoffs.shape[2] - 1, 1)), np.empty((0, 0)), start, payoffs, uniform
-        )
+        self._trace(p, choice, np.empty((0, 0, payoffs.shape[2] - 1, 1)), np.empty((0, 0)), start, payoffs, uniform)
         return choice
 
 

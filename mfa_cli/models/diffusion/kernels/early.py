@@ -50,16 +50,10 @@ def solve_early(
             silent = node + 1
         for past in range(silent, node):
             weight, rate = pairs[node, past, 0], pairs[node, past, 1]
-            moved, was_lower, was_upper = (
-                m - load(path, past),
-                load(density, (0, past)),
-                load(density, (1, past)),
-            )
+            moved, was_lower, was_upper = (m - load(path, past), load(density, (0, past)), load(density, (1, past)))
             down, up = 2.0 + moved, 2.0 - moved
             same = exp(-0.5 * rate * moved * moved) * (mu - moved * rate)
-            lower += weight * (
-                was_upper * exp(-0.5 * rate * down * down) * (down * rate - mu) - was_lower * same
-            )
+            lower += weight * (was_upper * exp(-0.5 * rate * down * down) * (down * rate - mu) - was_lower * same)
             upper += weight * (was_lower * exp(-0.5 * rate * up * up) * (up * rate + mu) + was_upper * same)
         for side in range(2):
             bound = 2.0 * side - 1.0

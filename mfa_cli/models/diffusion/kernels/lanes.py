@@ -149,9 +149,7 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = cgutils.unpack_tuple(builder, values[1]) if isinstance(kinds[1], types.BaseTuple) else [values[1]]
     index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
-    return builder.bitcast(
-        cgutils.get_item_pointer(context, builder, kinds[0], array, index), DOUBLES.as_pointer()
-    )
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kinds[0], array, index), DOUBLES.as_pointer())
 
 
 def _holds_lanes(array: Any) -> bool:
@@ -192,8 +190,7 @@ def runs(typing: Any, array: Any, first: Any) -> Any:
             low = [k + (WIDTH - block if k & block else 0) for k in range(WIDTH)]
             high = [k + block for k in low]
             rows = [
-                _shuffle(builder, rows[k & ~block], rows[k | block], high if k & block else low)
-                for k in range(WIDTH)
+                _shuffle(builder, rows[k & ~block], rows[k | block], high if k & block else low) for k in range(WIDTH)
             ]
         return context.make_tuple(builder, signature.return_type, rows)
 

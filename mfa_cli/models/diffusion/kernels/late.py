@@ -48,9 +48,7 @@ def _step(bands: Array, step: float, w: Lanes, node: int, past: Array, factors: 
         left3 = push * bands[k, 0]
         left2 = mass * bands[k, 1] - left3 * third[0]
         left1 = push * bands[k, 2] - left3 * third[1] - left2 * second[0]
-        pivot = 1.0 / (
-            mass * bands[k, 3] + step * bands[k, 7] - left3 * third[2] - left2 * second[1] - left1 * last[0]
-        )
+        pivot = 1.0 / (mass * bands[k, 3] + step * bands[k, 7] - left3 * third[2] - left2 * second[1] - left1 * last[0])
         row = (
             (push * bands[k, 4] - left2 * second[2] - left1 * last[1]) * pivot,
             (mass * bands[k, 5] - left1 * last[2]) * pivot,
@@ -81,11 +79,7 @@ def solve_late(
     """
     modes = len(bands)
     # After the modes, `past` has the tilt and the integrals of q and x q.
-    past, factors, q = (
-        np.zeros((modes + 3, RING, WIDTH)),
-        np.zeros((modes, 4, WIDTH)),
-        np.zeros((modes + 5, WIDTH)),
-    )
+    past, factors, q = (np.zeros((modes + 3, RING, WIDTH)), np.zeros((modes, 4, WIDTH)), np.zeros((modes + 5, WIDTH)))
     start = seen_from(-1.0, problems, first)
     for point in range(rule.shape[1]):
         distance, log_weight = start_node(start, spread(1.0), rule[0, point])
@@ -108,9 +102,7 @@ def solve_late(
         total, mean, square = 2.0 * load(q, 2), 2 / 3 * load(q, 3), 0.4 * load(q, 2) + 4 / 15 * load(q, 4)
         if node >= since:
             # The flux is the equation tested with (1 +- x) / 2, which converges far faster than q_x(+-1).
-            even = (
-                (_history(past, modes + 1, node) - NOW * total) * (1 / step) + DECAY * total - w * mean / LAG
-            )
+            even = (_history(past, modes + 1, node) - NOW * total) * (1 / step) + DECAY * total - w * mean / LAG
             odd = (_history(past, modes + 2, node) - NOW * mean) * (1 / step) + DECAY * mean
             odd += w * (total - square / LAG)
             store(out, (0, node), log(0.5 * absolute(even - odd)) - v)

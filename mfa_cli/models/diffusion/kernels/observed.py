@@ -20,15 +20,7 @@ from mfa_cli.models.diffusion.kernels.lanes import (
     where,
 )
 from mfa_cli.models.diffusion.kernels.start import NODES, B
-from mfa_cli.models.diffusion.kernels.table import (
-    View,
-    accumulate,
-    leading_edge,
-    read,
-    root_of,
-    time_of,
-    view_of,
-)
+from mfa_cli.models.diffusion.kernels.table import View, accumulate, leading_edge, read, root_of, time_of, view_of
 
 MEAN, SHORTEST, LONGEST, PRECISION, LOG_HEIGHT = range(5)
 """The rows of `delays`. Between its limits a non-decision time has the log density
@@ -55,14 +47,8 @@ def _support(
         last, after = max(node - stride, 0), times[node] if node + stride < nodes else math.inf
         top = where(upper, max(raw[1, last], raw[1, node]), max(raw[0, last], raw[0, node]))
         reach = sqrt(maximum((top - best + DEPTH) * width, 0.0))
-        left, right = (
-            maximum(maximum(centre - reach, before), low),
-            minimum(minimum(centre + reach, after), high),
-        )
-        begin, end = (
-            where(left < right, minimum(left, begin), begin),
-            where(left < right, maximum(right, end), end),
-        )
+        left, right = (maximum(maximum(centre - reach, before), low), minimum(minimum(centre + reach, after), high))
+        begin, end = (where(left < right, minimum(left, begin), begin), where(left < right, maximum(right, end), end))
         before = after
     return where(begin < end, begin, low), where(begin < end, end, high)
 

@@ -29,9 +29,7 @@ def passage(t: Lanes, distance: Lanes, drift: Lanes, variance: Lanes) -> tuple[L
     sine, cosine = cos_sin(math.pi / 2 * (1.0 - distance))
     square, q3 = cosine * cosine, q * q * q
     q8 = q3 * q3 * q * q
-    modes = (
-        1.0 + 4.0 * cosine * q3 + q8 * (12.0 * square - 3.0 + q3 * q3 * q * cosine * (32.0 * square - 16.0))
-    )
+    modes = 1.0 + 4.0 * cosine * q3 + q8 * (12.0 * square - 3.0 + q3 * q3 * q * cosine * (32.0 * square - 16.0))
     scale = sqrt(where(early, rate * rate * rate * (0.5 / math.pi), math.pi**2 / 16) / (1.0 + variance * t))
     exponent = where(early, -0.5 * distance * distance * rate, -DECAY * t)
     return exponent + drift_exponent(t, distance, drift, variance), scale * where(early, images, sine * modes)
@@ -46,9 +44,7 @@ def log_densities(problems: Array, drift: Array, non_dec: Array, rt: Array, boun
         variance, rate = spread((problems[SD_DRIFT, row] * b) ** 2), 1 / (b * b)
         for at in range(0, rt.shape[1], WIDTH):
             t, side = (load(rt, (data, at)) - non_dec[row]) * rate, load(bound, (data, at))
-            exponent, factor = passage(
-                t, 1.0 - side * problems[CENTRE, row], side * (drift[row] * b), variance
-            )
+            exponent, factor = passage(t, 1.0 - side * problems[CENTRE, row], side * (drift[row] * b), variance)
             store(out, (row, at), where((t > 0.0) * (factor > 0.0), exponent + log(factor * rate), -math.inf))
 
 

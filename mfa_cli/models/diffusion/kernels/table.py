@@ -9,17 +9,7 @@ import math
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import (
-    Lanes,
-    floor,
-    load,
-    maximum,
-    minimum,
-    runs,
-    sqrt,
-    summed,
-    where,
-)
+from mfa_cli.models.diffusion.kernels.lanes import Lanes, floor, load, maximum, minimum, runs, sqrt, summed, where
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
 
 KNEE = 0.25
@@ -74,9 +64,7 @@ def read(table: Array, view: View, root: Lanes) -> Lanes:
 
 
 @routine
-def accumulate(
-    table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, gauss: Array, raw: Array
-) -> None:
+def accumulate(table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, gauss: Array, raw: Array) -> None:
     """Turn a table of the density into one of its integral, which has no `Edge`. `gauss` has 8 points."""
     stride = raw.shape[1]
     for side in range(2):

@@ -97,11 +97,7 @@ def tabulate(
     nodes, switch = len(drifts), len(pairs)
     drift, path = np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH))
     growth, grown = np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH))
-    early, late, work = (
-        np.zeros((2, switch, WIDTH)),
-        np.zeros((2, nodes, WIDTH)),
-        np.zeros((2, switch, WIDTH)),
-    )
+    early, late, work = (np.zeros((2, switch, WIDTH)), np.zeros((2, nodes, WIDTH)), np.zeros((2, switch, WIDTH)))
     for first in range(0, drifts.shape[1], WIDTH):
         b, needed = load(problems, (B, first)), load(problems, (NODES, first))
         centre, sd = load(problems, (CENTRE, first)), load(problems, (SD_DRIFT, first)) * b
