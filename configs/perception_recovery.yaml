@@ -6,10 +6,11 @@ design:
   factors: {auditory: [a1, a2, a3], visual: [v1, v2, v3]}
   trials: 20
 
+# Raising every theta and lowering every lambda changes no prediction of LIM or FLMP, so one lambda is fixed.
 models:
-  lim: {type: lim, label: LIM}
-  flmp: {type: flmp, label: FLMP}
-  sdt: {type: sdt_perception, label: SDT}
+  lim: {type: lim, label: LIM, parameters: {lambda: {levels: {v2: 0.5}}}}
+  flmp: {extends: lim, type: flmp, label: FLMP}
+  sdt: {extends: lim, type: sdt_perception, label: SDT}
 
 analyses:
   confusion: {estimator: recovery, datasets: 1000, criteria: [bic, nml]}

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 
 from mfa_cli.core.design import Bandit, Design, label
 from mfa_cli.core.errors import Faults, nearest, refuse
-from mfa_cli.core.options import Name, Options, Positive, Range
+from mfa_cli.core.options import Name, OpenRange, Options, Positive, Range
 
 MAX_CELLS = 10_000
 MAX_TRIALS = 10**8
@@ -79,7 +79,7 @@ class DesignOptions(Options):
     factors: dict[Name, Annotated[list[Name], Field(min_length=1), AfterValidator(_distinct)]] = {}
     trials: Annotated[Any, AfterValidator(_trials), WithJsonSchema({"type": ["integer", "object"]})] = None
     """Per cell and tree (and block); or a mapping by tree or level, which may be nested."""
-    rt_range: Range | None = None
+    rt_range: OpenRange | None = None
     """Seconds within which response times are simulated."""
     bandit: BanditOptions | None = None
 

@@ -57,7 +57,7 @@ def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
             codes[at] += map(places[at].__getitem__, map(str.strip, map(itemgetter(at), chunk)))
     if not lines:
         raise source.error("there are no rows below the header", "Check that the file is whole.", header.line)
-    columns = {at: Column(names[at], list(places.pop(at)), np.array(codes.pop(at), np.int32)) for at in kept}
+    columns = {at: Column(names[at], _unguarded(places.pop(at)), np.array(codes.pop(at), np.int32)) for at in kept}
     table = Table(source.file, header.line, names, columns, np.array(lines), np.arange(1, len(lines) + 1))
     if header.row_names:
         _check_row_names(table, source, header)
@@ -65,6 +65,11 @@ def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
     if sum(_filled(row) >= max(len(names) - 1, 2) and not any(map(wanted, row)) for row in above) > 1:
         table.warn(f"the rows above the header on line {header.line} look like data, and are not read.")
     return table
+
+
+def _unguarded(texts: Iterable[str]) -> list[str]:
+    """Without the apostrophe that keeps a spreadsheet from running a cell, as our own files have it."""
+    return [text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text for text in texts]
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:

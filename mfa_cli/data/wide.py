@@ -77,6 +77,8 @@ def expected_columns(options: DataOptions, design: Design) -> list[str]:
     """Names that the columns of counts may have, unless a pattern gives them."""
     if isinstance(options.columns, list):
         return options.columns
+    if isinstance(options.columns, str):
+        return []
     mapped = options.columns.values() if isinstance(options.columns, dict) else ()
     return [*mapped, *category_names(design.trees), *long_names(design.trees)]
 

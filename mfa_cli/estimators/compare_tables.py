@@ -15,6 +15,7 @@ from mfa_cli.estimators.base import Setup, listed
 from mfa_cli.estimators.fia import unstable
 from mfa_cli.estimators.pairs import EVERYONE, differences, likelihood_ratios
 from mfa_cli.inference.criteria import Scores
+from mfa_cli.inference.fit import AT_BOUND
 from mfa_cli.inference.group import random_effects
 from mfa_cli.inference.information import stable_from
 
@@ -68,6 +69,8 @@ class Comparison:
             trials, rows = needed[d] if len(needed) == len(names) else max(needed), []
             for m, model in enumerate(self.setup.models):
                 notes = ["approximate" if model.noisy else "", f"unstable below {trials:,.0f} trials" if trials else ""]
+                if name != EVERYONE and self.measured["status"][d, m] == AT_BOUND:
+                    notes.append("fit at a bound")
                 row: Row = {"participant": name, "model": model.name, "criterion": criterion}
                 row |= {"score": scores.value[d, m], "se": se[d, m], "weight": weights[d, m]}
                 row |= {"verdict": verdicts[d][m], "note": "; ".join(filter(None, notes))}
@@ -149,5 +152,5 @@ def _table(
     se = np.nan_to_num(np.array([row["se"] for row in rows], float))
     tolerance = within(5e-3 + 5 * se, "score se weight difference statistic p log_bayes_factor log_bayes_factor_se")
     tolerance |= within(5e-3 + 5 * se, "frequency frequency_sd protected_exceedance")
-    tolerance |= within(np.where(se > 0, inf, 0), "verdict favours undecided wins bayes_factor note")
+    tolerance |= within(np.where(se > 0, inf, 0), "verdict favours undecided wins bayes_factor") | {"note": inf}
     return Table.from_rows(name, title, rows, notes=notes, role=role, hidden=hidden, tolerance=tolerance)

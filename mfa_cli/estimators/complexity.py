@@ -78,6 +78,7 @@ class ComplexityOptions(Pooling):
                 )
             ],
         )
+        section.warnings += needs.whole_design(setup) if self.pool is None else []
         section.failures = [
             f"the complexity of '{model.name}' at {design.total:,} trials did not converge and is left empty. "
             f"It stood at {each.value:.2f} (se {each.se:.2g}): ask for a coarser `precision`, or narrow the ranges."

@@ -79,6 +79,6 @@ def _measure(
         data = Counts.uniform(design, span[1] - span[0], rng)
     else:
         shares = rng.multinomial(span[1] - span[0], np.full(len(models), 1 / len(models)))
-        parts = [m.simulate(m.prior.sample(n, rng), design, rng) for m, n in zip(models, shares) if n]
+        parts = [m.simulate(m.sample(n, design, rng), design, rng) for m, n in zip(models, shares) if n]
         data = parts[0].stack(parts)
     return measure(models, data, scoring, rng)

@@ -16,7 +16,7 @@ CRITERIA = {
 }  # fmt: skip
 APPROXIMATE = (
     "Simulated likelihoods are approximate: the maximum was scored again with ten times as many fresh draws, "
-    "and its standard error includes the change that this made, as a bound on the bias."
+    "and its standard error includes a bound on the bias."
 )
 
 

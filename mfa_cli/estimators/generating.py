@@ -29,6 +29,11 @@ class Generating(Analysis):
             if not setup.observed:
                 raise refuse("`from: fits` needs observed data", "Add a `data:` block, or use `from: prior`.", "from")
             check_fits(setup, generators)
+            trials = np.concatenate([each.data.trials() for each in setup.observed.participants])
+            for model in generators:
+                if not (model.touched(trials) >= model.touched(np.array([model.design.trials]))).all(axis=1).any():
+                    cause = f"no participant has data on every parameter of '{model.name}'"
+                    raise refuse(cause, "Study one group at a time, with `where` under `data`.", "from")
 
     def estimates(self, setup: Setup, model: Model, runner: Runner) -> Array | None:
         """The parameter vectors to take in turn, or None to draw from the prior."""
@@ -54,7 +59,7 @@ def generate(
 ) -> tuple[Data, Result]:
     """The data sets, and their parameters and summaries."""
     x = (
-        model.prior.sample(span[1] - span[0], rng)
+        model.sample(span[1] - span[0], design, rng)
         if estimates is None
         else estimates[np.arange(*span) % len(estimates)]
     )

@@ -82,6 +82,17 @@ def not_identified(models: Sequence[Model], designs: Sequence[Design]) -> list[s
     return found
 
 
+def whole_design(setup: Setup) -> list[str]:
+    """A warning where the design that the data give is one that nobody had."""
+    if not setup.observed or any(
+        model.design.cells != setup.observed.participants[0].data.design.cells for model in setup.models
+    ):
+        return []
+    if any(each.data.weights[0].any(axis=1).all() for each in setup.observed.participants):
+        return []
+    return ["No participant has every cell, but this design does. For one group, choose it with `where` under `data`."]
+
+
 def known_models(setup: Setup, names: Sequence[str], key: str) -> None:
     faults = Faults()
     for name in names:

@@ -101,7 +101,12 @@ class Recovery(Generating, Selecting):
                 f"the study has {fits:,} fits, and {MAX_FITS:,} is the limit", "Use fewer data sets.", "datasets"
             )
         seconds = each * sum(scoring.cost(model, design) for model in setup.models for design in designs)
-        return Plan(counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits)
+        # Only where it is cheap to tell. For other models, the recovered parameters show it.
+        unidentified = needs.not_identified([model for model in setup.models if model.family.tabulated], designs)
+        warnings = [f"{each}. AIC and BIC count them all." for each in unidentified] + needs.whole_design(setup)
+        return Plan(
+            counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits, warnings
+        )
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         models, generators, designs = setup.models, self._generators(setup), self._designs(setup)

@@ -37,11 +37,8 @@ class Selecting(Analysis):
                 f"({'. '.join(map(describe.priors, models))})."
             )
         if "cv" in self.criteria:
-            split = (
-                f"{self.folds or 10} folds at most"
-                if self.folds or not models[0].design.trees
-                else "one trial left out at a time"
-            )
+            single = models[0].design.trees and not self.folds and not any(model.noisy for model in models)
+            split = "one trial left out at a time" if single else f"{self.folds or 10} folds at most"
             text += f" Cross-validation used {split}, the same for all models."
             text += " An empty category of the training data counted as half a trial." * bool(models[0].design.trees)
         return text

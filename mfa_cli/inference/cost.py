@@ -13,7 +13,8 @@ def likelihood_seconds(model: Model, design: Design) -> float:
     if model.noisy:
         trials = 0 if model.family.tabulated and not model.family.defines("simulate") else model.family.simulations
         return len(design.cells) * (3e-4 + trials * SECONDS_PER_SIMULATED_TRIAL)
-    return 3e-7 + design.size * model.family.cost(model.cells(model.space.high)[0])
+    truncated = design.rt_range != Design().rt_range
+    return 3e-7 + (1 + 2 * truncated) * design.size * model.family.cost(model.cells(model.space.high)[0])
 
 
 def evaluations(model: Model) -> int:

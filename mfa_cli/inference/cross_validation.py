@@ -13,6 +13,7 @@ from mfa_cli.numerics.objective import IMPOSSIBLE
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
+NOISY_FOLDS = 10
 
 
 def cross_validate(
@@ -23,6 +24,9 @@ def cross_validate(
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
     scores, converged = np.empty((0, len(models))), np.ones(len(models), bool)
+    # With one trial left out, the noise of a simulated fit would be multiplied by that category's count.
+    noisy = any(model.noisy for model in models)
+    folds = folds or (NOISY_FOLDS if noisy else None)
     probes = [model.space.region.from_cube(model.probes(8))[None] for model in models]
     possible = [
         (model.terms(x, data)[0] > IMPOSSIBLE).any(axis=0).reshape(data.weights.shape[1:])
@@ -30,7 +34,7 @@ def cross_validate(
     ]
     while True:
         splits = [data.folds(folds, rng)]
-        if repeats := splits[0].random and precision < np.inf:
+        if repeats := (splits[0].random or noisy) and precision < np.inf:
             splits += [data.folds(folds, rng) for _ in range(LEAST_SPLITS - 1)]
         held = np.concatenate([split.held_out for split in splits])
         copies, new = data.take(np.zeros(len(held), int)), []

@@ -13,7 +13,9 @@ from mfa_cli.numerics.newton import Ascent
 from mfa_cli.numerics.optimise import Maxima, best_of, maximise, maximise_noisy
 
 STATUS = np.array(["ok", "at_bound", "failed"])
+AT_BOUND = 1
 FAILED = 2
+SEARCH_ERROR = 0.05
 RECHECKS = 4
 RECHECK_FACTOR = 10
 
@@ -32,7 +34,7 @@ class Fits:
     noise: Array
     """The standard error of a simulated log-likelihood; 0 for an exact one."""
     bias: Array
-    """What the search's number of simulations cost it, against ten times as many: a bound on the bias left."""
+    """A bound on how far a simulated maximum falls short of the exact one."""
     roughness: Array
     """The root mean square error of a single log-likelihood in the search."""
 
@@ -82,5 +84,7 @@ def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
     value, spread = fine.mean(axis=0), coarse.var(axis=0, ddof=1)
     # The variance falls as 1/N or, in sparse tails, more slowly; the larger of the two estimates is kept.
     noise = np.sqrt(np.maximum(fine.var(axis=0, ddof=1), spread / RECHECK_FACTOR) / RECHECKS)
-    bias = coarse.mean(axis=0) - value
+    # The search ends beside the maximum: by its sample's error, and by about a third of a standard error besides.
+    missed = fits.k * (SEARCH_ERROR + data.trials().max(axis=(1, 2)) / (2 * model.family.simulations))
+    bias = np.hypot(coarse.mean(axis=0) - value, missed)
     return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(spread + bias**2))

@@ -21,7 +21,9 @@ MOST_DRAWS = 5_000_000
 def information(model: Model, design: Design, region: Region, points: Array, rng: Rng, step: float = STEP) -> Array:
     """The expected information (R, k, k) of a whole data set, about the cube's coordinates at points (R, k)."""
     parts = []
-    for start, stop in chunks(len(points), 4096 if model.family.closed_form else 32):
+    for start, stop in chunks(
+        len(points), max(10**6 // (design.size + 5 * model.k**2), 1) if model.family.closed_form else 32
+    ):
         # Where the expectation is simulated, fresh draws for each batch let its error average out.
         own = model.resampled(rng) if model.family.simulates_dvs else model
         expected = own.expected(region.from_cube(points[start:stop]), design)

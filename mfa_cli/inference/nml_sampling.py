@@ -30,7 +30,7 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
     result = {"logits": logits, "log_weight": np.full(len(logits), -np.inf)}
     result |= {"failed": np.zeros(len(logits), bool), "bias": np.zeros(len(logits))}
     x = model.space.region.from_cube(points := _points(logits))
-    if not (kept := np.broadcast_to(model.space.meets(model.space.walls, list(x.T)), len(x))).any():
+    if not (kept := model.viable(x, design)).any():
         return result
     data = model.simulate(x[kept], design, rng)
     fits, objective = fit(model, data, rng), model.objective(data)

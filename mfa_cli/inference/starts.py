@@ -4,6 +4,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data
+from mfa_cli.core.task import chunks
 from mfa_cli.models.model import Model
 
 
@@ -11,7 +12,7 @@ def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array
     """(D, S, k): the model's own starts if it offers any, and the best points of regions of the cube."""
     hinted = _hinted(model, data, rng)
     if hinted is None:
-        return _regional(model, data, 8 + 6 * model.k if thorough else 2 + model.k, rng)
+        return _regional(model, data, min(8 + 6 * model.k, 80) if thorough else min(2 + model.k, 20), rng)
     if not thorough:
         return hinted
     # A table makes each region's search ten times as dense, so fewer regions do.
@@ -31,7 +32,9 @@ def shared_values(model: Model, data: Data, points: Array) -> Array:
     """The log-likelihood (D, V) at points (V, k) that all data sets share."""
     objective, count = model.objective(data), len(data)
     if model.family.tabulated:
-        return objective.total(objective.weights @ objective.terms(points[None], np.zeros(1, int))[0].T, points)
+        parts = (points[None, start:stop] for start, stop in chunks(len(points), max(10**6 // data.weights[0].size, 1)))
+        sums = [objective.weights @ objective.terms(part, np.zeros(1, int))[0].T for part in parts]
+        return objective.total(np.concatenate(sums, axis=1), points)
     return objective.values(np.broadcast_to(points, (count, *points.shape)), np.arange(count))
 
 
@@ -41,7 +44,7 @@ def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
     uniform = rng.random((regions * per_region, model.k))
     # Local maxima often lie on bounds, so half the candidates lean toward them.
     uniform[::2] = np.sin(np.pi / 2 * uniform[::2]) ** 2
-    nearest = ((uniform[:, None] - uniform[:regions]) ** 2).sum(axis=2).argmin(axis=1)
+    nearest = ((uniform[:regions] ** 2).sum(axis=1) - 2 * uniform @ uniform[:regions].T).argmin(axis=1)
     points = model.space.region.spread(uniform[np.argsort(nearest, kind="stable")])
     values, ends = shared_values(model, data, points), np.cumsum(np.bincount(nearest))
     best = [start + values[:, start:end].argmax(axis=1) for start, end in zip([0, *ends], ends)]

@@ -96,15 +96,15 @@ def _settings(
     return settings
 
 
-def truncated_priors(model: Model) -> list[str]:
-    """A warning for each prior of which a default range, that the user may never have seen, cuts off much."""
+def default_range_warnings(model: Model, lineage: Sequence[ModelOptions]) -> list[str]:
+    """Where a default range, which the user may never have seen, is likely to change the results."""
+    written = {name for options in lineage for name, own in options.parameters.items() if own.range or own.levels}
     warnings = {}
     for free, part, kept in zip(model.space.free, model.prior.parts, model.prior.masses):
-        default = model.space.defaults.get(free.base, Parameter())
-        if kept < 0.9 and default.range not in (None, (0, 1)) and tuple(free.setting.range or ()) == default.range:
+        if kept < 0.9 and free.base not in written and free.setting.range != [0, 1]:
             warnings[free.base] = (
-                f"model '{model.name}': the default range of {free.base}, {list(default.range or ())}, "
-                "cuts off "
-                f"{1 - kept:.0%} of its prior {part}. Give it a `range` to say what you mean."
+                f"the default range of {free.base}, {free.setting.range}, cuts off {1 - kept:.0%} of its prior {part}. "
+                "Give it a `range` to say what you mean."
             )
-    return list(warnings.values())
+    untouched = list(dict.fromkeys(free.base for free in model.space.free if free.base not in written))
+    return [f"model '{model.name}': {text}" for text in (*warnings.values(), *model.family.cautions(untouched))]

@@ -139,6 +139,14 @@ class Family:
         """For a model that the spec spells out: the names that it uses, each with a key at which it does."""
         return {}
 
+    def cautions(self, untouched: Sequence[str]) -> Sequence[str]:
+        """Warnings about free parameters that the spec leaves at their default range."""
+        return []
+
+    def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
+        """Which values, each (count,), can yield data in this design at all."""
+        return np.ones(count, bool)
+
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """Raise ModelError if the model is no probability distribution at these values, each (R,)."""
 

@@ -13,6 +13,7 @@ from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import RunError
+from mfa_cli.core.task import chunks
 from mfa_cli.models.contract import Family, Values
 from mfa_cli.models.faults import ModelError, locate
 from mfa_cli.models.prior import Prior
@@ -114,6 +115,22 @@ class Model:
         with self.guard():
             return self.family.draw(self.cells(x), design, len(x), rng)
 
+    def viable(self, x: Array, design: Design) -> Array:
+        """Which rows of x (D, k) meet the constraints and can yield data in this design."""
+        with self.guard():
+            return self.space.meets(self.space.walls, list(x.T)) & self.family.viable(self.cells(x), design, len(x))
+
+    def sample(self, count: int, design: Design, rng: Rng) -> Array:
+        """Viable draws (count, k) from the prior."""
+        x = self.prior.sample(count, rng)
+        for _ in range(1000):
+            if not (lost := ~self.viable(x, design)).any():
+                return x
+            x[lost] = self.prior.sample(int(lost.sum()), rng)
+        raise RunError(
+            f"model '{self.name}': almost no response falls within `rt_range`\n  Widen it, or move the priors."
+        )
+
     def expected(self, x: Array, design: Design) -> Data:
         with self.guard():
             return self.family.expected(self.cells(x), design, len(x))
@@ -157,10 +174,14 @@ class Model:
     def _reach(self) -> Array:
         """(k, C, trees): whether a free parameter has a say in a tree of a cell."""
         x = self.space.region.from_cube(np.vstack([self.probes(8), self.probes(40, every_scale=True)]))
-        moved = np.where(np.eye(self.k + 1, self.k, -1), np.roll(x, 1, axis=0)[:, None], x[:, None])
-        with self.guard():
-            responses = self.family.responses(self.cells(moved), self.design, moved.shape[:2])
-            reach = (np.abs(responses[:, 1:] - responses[:, :1]) > 0).any(axis=(0, -1))
+        reach = np.zeros((), bool)
+        for start, stop in chunks(len(x), max(10**6 // ((self.k + 1) * self.design.scaled(1).size), 1)):
+            moved = np.where(
+                np.eye(self.k + 1, self.k, -1), np.roll(x, 1, axis=0)[start:stop, None], x[start:stop, None]
+            )
+            with self.guard():
+                responses = self.family.responses(self.cells(moved), self.design, moved.shape[:2])
+                reach = reach | (np.abs(responses[:, 1:] - responses[:, :1]) > 0).any(axis=(0, -1))
         for own, free in zip(reach, self.space.free):
             own[list(free.cells)] |= not own.any()  # one that seems to do nothing still counts
         return reach

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.design import Bandit
+from mfa_cli.core.design import Bandit, Design
 from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.models.faults import ModelError
 from mfa_cli.models.model import Model
@@ -50,7 +50,7 @@ def _check_ties(model: Model, x: Array) -> None:
 
 def _run_briefly(model: Model, x: Array) -> None:
     """Call each method of a user's model, on a batch and on its members alone."""
-    family, design = model.family, model.design.scaled(20)
+    family, design = model.family, replace(model.design.scaled(20), rt_range=Design().rt_range)
     if family.needs_bandit and not design.bandit:
         design = replace(design, arms=design.arms or 2, bandit=Bandit(((0.5,) * (design.arms or 2),)))
 

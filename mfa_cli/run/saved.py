@@ -1,5 +1,6 @@
 """Finished tasks on disk: one .npz file each, named by what determines its contents."""
 
+import errno
 import io
 import os
 import tempfile
@@ -19,10 +20,8 @@ BYTES_PER_SECOND = 1e7
 
 
 def cannot_write(path: Path, error: OSError) -> RunError:
-    return RunError(
-        f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. "
-        "Free some space or choose another --out, and run again."
-    )
+    remedy = "Free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"
+    return RunError(f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. {remedy} another --out.")
 
 
 def work_folder(out: Path) -> Path:

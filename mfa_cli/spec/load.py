@@ -10,7 +10,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.errors import Fault, Faults, InputError, refuse
 from mfa_cli.data.options import DataOptions
-from mfa_cli.models.bind import bind, truncated_priors
+from mfa_cli.models.bind import bind, default_range_warnings
 from mfa_cli.models.model import Model
 from mfa_cli.models.recipe import read_text
 from mfa_cli.spec.analyses import check_names, plan, read_analyses, read_tables
@@ -127,7 +127,11 @@ class _Loader:
         folder, title = self.path.parent, self.spec.title or self.path.stem
         files = [file for each in self.declared.values() if (file := getattr(each.options, "file", None))]
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
-        warnings = [warning for model in self.models.values() for warning in truncated_priors(model)]
+        warnings = [
+            text
+            for name, model in self.models.items()
+            for text in default_range_warnings(model, self.declared[name].lineage)
+        ]
         if self.observed:
             digests[self.observed.file] = self.observed.digest
             warnings[:0] = self.observed.warnings

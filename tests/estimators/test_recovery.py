@@ -108,3 +108,11 @@ def test_simulated_data_read_back_and_their_fits_beat_the_truth(project, kind):
     at_truth = [study.models["m"].log_likelihood(x, p.data).item() for x, p in zip(true, study.observed.participants)]
     gains = np.subtract([row["log_likelihood"] for row in project.tables(spec)["a"]], at_truth)
     assert (gains > -1e-4).all() and (gains < stats.chi2.isf(1e-5, 5) / 2).all()
+
+
+def test_levels_that_look_like_formulas_read_back(project):
+    head = "design: {factors: {cue: ['+', '-']}, trials: 5}\nmodels: {m: COIN}\n"
+    project.write(head + "analyses: {d: {estimator: simulate}}")
+    project.mfa("run", "spec.yaml", "--out", ".", "--no-report")
+    study = project.load(head + "data: {file: d.csv, factors: cue}\nanalyses: {a: {estimator: fit}}")
+    assert study.observed.participants[0].data.design.cells == (("+",), ("-",))

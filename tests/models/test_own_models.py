@@ -213,3 +213,35 @@ def test_categories_are_matched_by_name_and_never_guessed(project):
     assert [row["estimate"] for row in rows["a_parameters"]] == pytest.approx([0.8, 0.2, 1.68324, 0], abs=1e-3)
     (fault,) = project.faults(spec.replace("NEW", "{no: rest, yes: f}"), d_csv="hit,miss,yes,no\n40,10,10,40")
     assert "name their trees and categories alike" in fault.remedy
+
+
+def test_a_model_file_s_unbounded_parameters_are_warned_of(project):
+    spec = "models: {m: {type: formula, file: m.model, parameters: {c: [-3, 3]}}}\nanalyses: {a: {estimator: mfa}}"
+    (warning,) = project.load(spec, m_model="pnorm(mu - c)\n1 - pnorm(mu - c)\n\ng\n1 - g").warnings
+    assert warning.startswith("model 'm': the default range [0, 1] of mu ")
+
+
+def test_a_simulated_twin_wins_no_cross_validation(project):
+    exact, twin = project.tables(
+        """
+        data: {file: d.csv}
+        models: {exact: {type: sdt}, twin: {type: sdt, likelihood: {simulated: 10000}}}
+        analyses: {a: {estimator: compare, criteria: cv}}
+        """,
+        d_csv="hit,miss,false_alarm,correct_rejection\n150,50,60,140",
+    )["a"]
+    assert abs(exact["score"] - twin["score"]) < 4 * np.hypot(exact["se"], twin["se"])
+
+
+def test_a_window_through_the_bulk_of_the_times(project):
+    """Much of the prior puts no response in the window, and a kernel on cut times would be off by several units."""
+    exact, hidden = project.load("""
+        design: {trials: 400, rt_range: [0.35, 0.5]}
+        models: {exact: {type: ratcliff}, hidden: {extends: exact, likelihood: {simulated: 100000}}}
+        analyses: {a: {estimator: simulate}}
+    """).models.values()
+    rng, x = np.random.default_rng(0), np.array([[3, 0.6, 0.3]])
+    drawn = exact.simulate(exact.sample(20, exact.design, rng), exact.design, rng).rt
+    assert drawn.min() >= 0.35 and drawn.max() <= 0.5
+    data = exact.simulate(x, exact.design, rng)
+    assert hidden.log_likelihood(x[None], data) == pytest.approx(exact.log_likelihood(x[None], data), abs=1)

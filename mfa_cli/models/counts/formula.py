@@ -1,12 +1,12 @@
 """Count models written as formulas, in the spec or in a model file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
-from mfa_cli.core.expression import Expression, parse
+from mfa_cli.core.expression import FUNCTIONS, Expression, parse
 from mfa_cli.core.options import Name
 from mfa_cli.models.contract import Family, Parameter, Values
 from mfa_cli.models.counts.model_files import parse_model_file
@@ -40,6 +40,13 @@ class Formula(CountModel):
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
         return {name: Parameter(self.default) for name in self.mentions()}
+
+    def cautions(self, untouched: Sequence[str]) -> Sequence[str]:
+        formulas = [formula for categories in self.formulas.values() for formula in categories.values() if formula]
+        curved = [formula for formula in formulas if any(kind in FUNCTIONS for kind, _ in formula.steps)]
+        if names := [name for name in untouched if any(name in formula.names for formula in curved)]:
+            return [f"the default range [0, 1] of {', '.join(names)} suits only probabilities. Give each a `range`."]
+        return []
 
     def probabilities(self, p: Values) -> ByTree:
         scope, result = dict(p), {}

@@ -18,7 +18,9 @@ from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
 
 LONGEST = 200.0
 """Seconds beyond which a density counts as 0 in summaries."""
-REDRAWS = 200
+LEAST_MASS = 1e-4
+"""Parameters that put less within `rt_range` are outside the model: there is only the mass's error to divide by."""
+MOST_DRAWS = 2_000_000
 
 
 class ResponseTimeModel(Family):
@@ -99,8 +101,14 @@ class ResponseTimeModel(Family):
             out[:, :, c] = self.log_density(p, data.rt[:, None, c], data.upper[:, None, c])
             if data.design.rt_range != (0, inf):
                 mass = self._window_mass(p, data.design.rt_range)
-                # A window that holds next to nothing leaves only the error of the mass to divide by.
-                out[:, :, c] -= np.where(mass > 1e-4, np.log(mass), inf)
+                out[:, :, c] -= np.where(mass > LEAST_MASS, np.log(mass), inf)
+
+    def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
+        viable = np.ones(count, bool)
+        for cell in cells if design.rt_range != (0, inf) and self.has_likelihood else ():
+            p = {name: np.broadcast_to(value, count)[:, None, None] for name, value in cell.items()}
+            viable &= self._window_mass(p, design.rt_range).ravel() > LEAST_MASS
+        return viable
 
     def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> ResponseTimes:
         shape = (datasets, len(cells), max(row[0] for row in design.trials))
@@ -113,17 +121,19 @@ class ResponseTimeModel(Family):
     def within(self, p: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
         """Simulate, drawing again for the trials that fall outside the window."""
         times: list[Array] = []
-        sides, missing = [], trials
-        for _ in range(REDRAWS):
-            rt, upper = _checked(self.simulate(p, trials, rng), p, trials)
+        sides, found, drawn = [], 0, 0
+        while found < trials:
+            if drawn > max(trials, 100) * 3 / LEAST_MASS:
+                raise bad_output("almost no response falls within `rt_range`; widen it, or narrow the ranges", p)
+            size = min(max(trials, drawn), max(trials, MOST_DRAWS))
+            rt, upper = _checked(self.simulate(p, size, rng), p, size)
             kept = (rt >= window[0]) & (rt <= window[1])
-            if not times and kept.all():
+            if not drawn and kept.all():
                 return rt, upper
             times.append(rt[kept])
             sides.append(upper[kept])
-            if (missing := missing - len(times[-1])) <= 0:
-                return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
-        raise bad_output("almost no response falls within `rt_range`", p)
+            found, drawn = found + len(times[-1]), drawn + size
+        return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
         if not self.has_likelihood:
@@ -169,7 +179,10 @@ class ResponseTimeModel(Family):
 
     def estimate(self, sample: Data, data: Data) -> Array:
         assert isinstance(sample, ResponseTimes) and isinstance(data, ResponseTimes)
-        return sample_log_density(sample.rt[0, 0], sample.upper[0, 0], data.rt[:, 0], data.upper[:, 0])
+        (low, high), times = data.design.rt_range, sample.rt[0, 0]
+        inside = np.count_nonzero((times >= low) & (times <= high))
+        log_share = np.log(inside / len(times)) if inside >= 10 else inf
+        return sample_log_density(times, sample.upper[0, 0], data.rt[:, 0], data.upper[:, 0]) - log_share
 
     def derived_dvs(self, data: Data) -> Mapping[str, Array]:
         assert isinstance(data, ResponseTimes)
