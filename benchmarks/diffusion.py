@@ -19,8 +19,8 @@ MODELS = {
     "dmc_variable": {"type": "dmc", "parameters": DMC | uniform(sd_non_dec=(0.01, 0.05), alpha=(2, 8))},
     "ssp": {"type": "ssp", "parameters": SHARED | uniform(p=(2, 5), sd_0=(1, 2.5), range_non_dec=(0.05, 0.2))},
 }
-STATED = {"ratcliff": 8.5, "dmc": 12.6, "dmc_variable": 18.0, "ssp": 18.0}
-"""Seconds per fit of dRiftDM 0.3.2.9000 on one core of an AMD EPYC. That of SSP is taken to be DMC's."""
+STATED = {"ratcliff": 8.5, "dmc": 12.6, "dmc_variable": 18.0, "ssp": 71.5}
+"""Seconds per fit of dRiftDM 0.3.2.9000 on one core of an AMD EPYC."""
 
 
 def driftdm(name: str) -> tuple[float, str]:

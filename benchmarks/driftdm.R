@@ -1,6 +1,7 @@
 # CPU seconds per fit of an installed dRiftDM, by differential evolution at its default settings.
 # Usage: Rscript driftdm.R MODEL FILE, where FILE is simulated by mfa.
 suppressMessages(library(dRiftDM))
+`%||%` <- function(a, b) if (is.null(a)) b else a # dRiftDM uses it, and R before 4.4 lacks it
 words <- commandArgs(trailingOnly = TRUE)
 rows <- read.csv(words[2])
 people <- head(unique(rows$participant), 2)

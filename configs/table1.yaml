@@ -48,7 +48,7 @@ analyses:
 
 tables:
   table1:
-    title: "Table 1. Complexity of signal detection models"
+    title: "Complexity of signal detection models (Table 1 of Evans et al.)"
     rows:
       - {label: Equal variance, analysis: flexibility, model: equal_variance, published: 0.41}
       - {label: "Bigger d' range", analysis: flexibility, model: bigger_d, published: 0.14}

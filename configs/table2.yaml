@@ -23,7 +23,7 @@ analyses:
 
 tables:
   table2:
-    title: "Table 2. Complexity of perception models under transforms"
+    title: "Complexity of perception models under transforms (Table 2 of Evans et al.)"
     rows:
       - {label: "LIM, identity", analysis: flexibility, model: lim, transform: identity, published: 0.1319,
          note: "Inferred: grids start at 0.01, not 0."}
