@@ -5,7 +5,8 @@ runs the tasks in the client while the cluster has a single core. This one uses 
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from joblib import ParallelBackendBase
@@ -26,7 +27,8 @@ class Cluster(ParallelBackendBase):
         except ImportError:
             remedy = 'Install the extra `cluster`: pip install ".[cluster]" in the checkout.'
             raise refuse("--scheduler needs Dask", remedy) from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for logger in ("distributed", "distributed.client"):  # each logs a lost connection with its traceback
+            logging.getLogger(logger).setLevel(logging.CRITICAL)
         try:
             self.client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -37,15 +39,24 @@ class Cluster(ParallelBackendBase):
         return QUEUED // 2  # joblib dispatches twice this many
 
     def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
-        future = self.client.submit(func, pure=False)
+        with _explained():
+            future = self.client.submit(func, pure=False)
         future.add_done_callback(callback)
         return future
 
     def retrieve_result_callback(self, future: Any) -> Any:
-        try:
+        with _explained():
             return future.result()
-        except BaseException as error:
-            if not type(error).__module__.startswith(("distributed", "concurrent", "asyncio")):
-                raise
-            remedy = "Finished work is saved: run the same command again."
-            raise RunError(f"the cluster failed: {str(error).strip()}\n  {remedy}") from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Dask's own errors as a message. Those of a task pass."""
+    try:
+        yield
+    except BaseException as error:
+        if not type(error).__module__.startswith(("distributed", "concurrent", "asyncio")):
+            raise
+        killed = type(error).__name__ == "KilledWorker"
+        cause = "a task killed its workers, which may be out of memory" if killed else "the scheduler was lost"
+        raise RunError(f"the cluster failed: {cause}\n  Finished work is saved: run the same command again.") from None
