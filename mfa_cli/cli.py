@@ -2,8 +2,9 @@
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ import typer
 
 from mfa_cli import __version__
 from mfa_cli.core.errors import InputError, RunError
+from mfa_cli.run.streams import forgiving
 
 app = typer.Typer(
     help=("How flexible are your models, can your experiment tell them apart, and which one do your data support?"),
@@ -51,10 +53,13 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def main(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
+    context.with_resource(redirect_stdout(forgiving(sys.stdout)))
+    context.with_resource(redirect_stderr(forgiving(sys.stderr)))
     # The work is many small problems, shared out over processes; threads within BLAS would only contend.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = "1"

@@ -94,6 +94,8 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
             progress=bars,
             on_section=on_section,
         )
+    for path, place in results.set_aside.items():
+        warn(f"{path} was changed after the run that wrote it. That version is kept as {place.name}.")
     moved = drift(results.tables, folder, not request.only) if request.check else []
     for line in moved:
         console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)

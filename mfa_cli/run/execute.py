@@ -1,7 +1,7 @@
 """Running a study."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rich.progress import Progress
@@ -23,6 +23,8 @@ class Results:
     """Tasks."""
     reused: int
     """Tasks that were taken from saved work."""
+    set_aside: Mapping[Path, Path] = field(default_factory=dict)
+    """Where each result file that had been edited is now."""
 
     @property
     def tables(self) -> Mapping[str, Table]:
@@ -72,12 +74,12 @@ def run(
         if all(row.analysis in sections for row in table.rows):
             sections[name] = table.assemble(name, options, sections)
             on_section(sections[name])
-    if folder:
-        _write(folder, study, list(sections.values()), report, partial=bool(only))
-    return Results(list(sections.values()), runner.computed, runner.reused)
+    finished = list(sections.values())
+    set_aside = _write(folder, study, finished, report, partial=bool(only)) if folder else {}
+    return Results(finished, runner.computed, runner.reused, set_aside)
 
 
-def _write(folder: Path, study: Study, sections: list[Section], report: bool, partial: bool) -> None:
+def _write(folder: Path, study: Study, sections: list[Section], report: bool, partial: bool) -> dict[Path, Path]:
     files = table_files(study, sections) | (report_files(study, sections) if report else {})
     ran = [each.name for each in sections if each.name in study.analyses]
     stems = {stem for name in ran for stem in study.analyses[name].options.stems(name)}
@@ -85,4 +87,4 @@ def _write(folder: Path, study: Study, sections: list[Section], report: bool, pa
     def outdates(file: str) -> bool:
         return not partial or file == REPORT or Path(file).stem in stems
 
-    publish(folder, study, files, run_record(study, sections), outdates)
+    return publish(folder, study, files, run_record(study, sections), outdates)

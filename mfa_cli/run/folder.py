@@ -3,20 +3,25 @@
 import hashlib
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from math import isfinite
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock
 
-from mfa_cli.core.errors import refuse
+from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.run.saved import cannot_write, work_folder
 from mfa_cli.spec.study import Study
 
 RECORD = "run.json"
 FORMAT = 1
+LOCK_SECONDS = 60
+"""A run holds the lock only while it moves files, so one that is held for longer has been left behind."""
 
 
 def earlier_record(folder: Path) -> dict[str, Any]:
@@ -32,11 +37,14 @@ def earlier_record(folder: Path) -> dict[str, Any]:
 def _locked(folder: Path) -> Iterator[Path]:
     """Yields the folder for work in progress."""
     work = work_folder(folder)
-    try:
-        with FileLock(work / "lock"):
+    with ExitStack() as stack:
+        # Some network file systems have no locks. Only runs that finish at the same moment need one.
+        with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
+            stack.enter_context(FileLock(work / "lock", timeout=LOCK_SECONDS))
+        try:
             yield work
-    except OSError as error:
-        raise cannot_write(folder, error) from None
+        except OSError as error:
+            raise cannot_write(Path(error.filename or folder), error) from None
 
 
 def check_folder(folder: Path, analyses: Iterable[str]) -> None:
@@ -60,8 +68,11 @@ def _refuse_foreign(folder: Path, files: Mapping[str, bytes | None], inputs: lis
 
 def publish(
     folder: Path, study: Study, files: Mapping[str, bytes], record: Mapping[str, Any], outdates: Callable[[str], bool]
-) -> None:
-    """`outdates` says which earlier files of this spec the run makes obsolete, though it does not write them."""
+) -> dict[Path, Path]:
+    """Write the files, and return the new place of each edited file that was in their way.
+
+    `outdates` says which earlier files of this spec the run makes obsolete, though it does not write them.
+    """
     inputs = [path.resolve() for path in study.inputs]
     with _locked(folder) as work:
         _refuse_foreign(folder, {RECORD: None, **files}, inputs)
@@ -69,7 +80,7 @@ def publish(
         for name, sha in earlier.get("files", {}).items():
             if name in files or not (path := folder / name).is_file():
                 continue
-            unused = path.resolve() not in inputs and _sha(path.read_bytes()) == sha
+            unused = path.resolve() not in inputs and _holds(path, sha)
             if unused and earlier.get("name") == study.name and outdates(name):
                 stale.append(path)
             else:
@@ -77,23 +88,64 @@ def publish(
         listed = dict(sorted((kept | {name: _sha(content) for name, content in files.items()}).items()))
         whole = {"format": FORMAT, "name": study.name, **record, "from_earlier_runs": sorted(kept), "files": listed}
         text = json.dumps(_plain(whole), indent=1, ensure_ascii=False) + "\n"
-        # The record goes first, so that a run killed half-way leaves no file unlisted.
-        _move_in(folder, work / "staging", {RECORD: text.encode(), **files}, stale)
+        set_aside = _places_for_edited(folder, files, earlier.get("files", {}))
+        _move_in(folder, work / uuid4().hex, {RECORD: text.encode(), **files}, stale, set_aside)
+    return set_aside
 
 
-def _move_in(folder: Path, staging: Path, files: Mapping[str, bytes], stale: list[Path]) -> None:
-    """Everything is written aside first, so that a full disk leaves the earlier results whole."""
-    shutil.rmtree(staging, ignore_errors=True)
+def _places_for_edited(folder: Path, files: Mapping[str, bytes], earlier: Mapping[str, str]) -> dict[Path, Path]:
+    """Each file that holds neither what the last run wrote nor what this one writes gets an unused name."""
+    places = {}
+    for name, content in files.items():
+        path = folder / name
+        if name in earlier and path.is_file() and not _holds(path, earlier[name], _sha(content)):
+            candidates = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
+            places[path] = next(each for each in candidates if not each.exists())
+    return places
+
+
+def _move_in(
+    folder: Path, staging: Path, files: Mapping[str, bytes], stale: list[Path], set_aside: Mapping[Path, Path]
+) -> None:
+    """Replace all of the files or none.
+
+    The new files are written first, in case the disk is full. Then all old files leave before any new one
+    arrives, so that not even a killed run leaves a mix. The record comes first in `files`. It leaves last and
+    arrives first, so that no file is ever unlisted.
+    """
+    old = staging / "old"
+    leaving = [*stale, *(folder / name for name in reversed(list(files)))]
+    moves = [(path, set_aside.get(path, old / path.name)) for path in leaving if path.is_file()]
+    moves += [(staging / name, folder / name) for name in files]
+    old.mkdir(parents=True)
     try:
-        staging.mkdir()
         for name, content in files.items():
             (staging / name).write_bytes(content)
-        for path in stale:
-            path.unlink()
-        for name in files:
-            (staging / name).replace(folder / name)
+        with ExitStack() as undo:
+            for source, target in moves:
+                _move(source, target, folder)
+                undo.callback(target.replace, source)
+            undo.pop_all()
+        shutil.rmtree(old, ignore_errors=True)
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        # An old file that could not be moved back is the only copy, and stays.
+        if not any(old.glob("*")):
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move(source: Path, target: Path, folder: Path) -> None:
+    try:
+        source.replace(target)
+    except OSError as error:
+        remedy = "If a program such as Excel has it open, close it. Then run the same command: finished work is saved."
+        cause = f"cannot replace {folder / source.name}: {error.strerror}"
+        raise RunError(f"{cause}\n  Earlier results are whole. {remedy}") from None
+
+
+def _holds(path: Path, *shas: str) -> bool:
+    """Whether the file has one of these contents. The line endings that git gives it on Windows are no change."""
+    content = path.read_bytes()
+    return _sha(content) in shas or _sha(content.replace(b"\r\n", b"\n")) in shas
 
 
 def _sha(content: bytes) -> str:

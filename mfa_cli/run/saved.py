@@ -20,7 +20,8 @@ BYTES_PER_SECOND = 1e7
 
 
 def cannot_write(path: Path, error: OSError) -> RunError:
-    remedy = "Free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"
+    is_full = errno.errorcode.get(error.errno or 0) in ("ENOSPC", "EDQUOT")
+    remedy = "Free some space, or choose" if is_full else "Choose"
     return RunError(f"cannot write to {path}: {error.strerror}\n  Earlier results are whole. {remedy} another --out.")
 
 
@@ -69,4 +70,6 @@ class SavedWork:
         except OSError as error:
             if name:
                 Path(name).unlink(missing_ok=True)
-            raise cannot_write(self.folder, error) from None
+            # Windows cannot replace a file that another run is reading, but that file holds the same result.
+            if not self._path(key).is_file():
+                raise cannot_write(self.folder, error) from None
