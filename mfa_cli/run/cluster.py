@@ -12,6 +12,7 @@ from typing import Any
 from joblib import ParallelBackendBase
 
 from mfa_cli.core.errors import RunError, refuse
+from mfa_cli.run.versions import package_versions
 
 QUEUED = 1000
 """Tasks that wait on the scheduler, so that workers which join later find work."""
@@ -34,6 +35,13 @@ class Cluster(ParallelBackendBase):
         except (OSError, ValueError) as error:
             cause = f"cannot reach a Dask scheduler at {address}: {error}"
             raise refuse(cause, "Start one with `dask scheduler`.") from None
+
+    def versions(self) -> list[dict[str, str]]:
+        """The distinct package versions of the workers. The first question waits until there is a worker."""
+        with _explained():
+            found = [self.client.submit(package_versions, pure=False).result()]
+            found += self.client.run(package_versions, on_error="ignore").values()
+        return [each for at, each in enumerate(found) if each not in found[:at]]
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return QUEUED // 2  # joblib dispatches twice this many

@@ -1,13 +1,15 @@
 """Running a study."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from rich.progress import Progress
 
 from mfa_cli.core.errors import nearest, refuse
 from mfa_cli.core.output import Section, Table
+from mfa_cli.models.side_files import named_from
 from mfa_cli.run.files import REPORT, report_files, run_record, table_files
 from mfa_cli.run.folder import check_folder, publish
 from mfa_cli.run.runner import TaskRunner
@@ -62,7 +64,8 @@ def run(
         check_folder(folder, names)
     sections: dict[str, Section] = {}
     with Workers(jobs, scheduler, sum(study.analyses[name].plan.seconds for name in names)) as workers:
-        runner = TaskRunner(study.seed, workers, SavedWork(folder, not force) if folder else None, progress)
+        saved = SavedWork(folder, usable=[] if force else workers.versions()) if folder else None
+        runner = TaskRunner(study.seed, workers, saved, progress)
         for name in names:
             planned = study.analyses[name]
             sections[name] = section = planned.options.run(planned.setup, runner)
@@ -75,11 +78,15 @@ def run(
             sections[name] = table.assemble(name, options, sections)
             on_section(sections[name])
     finished = list(sections.values())
-    set_aside = _write(folder, study, finished, report, partial=bool(only)) if folder else {}
+    study = replace(study, digests={**study.digests, **named_from(study.path.parent, runner.late_files)})
+    record = run_record(study, finished, runner.versions)
+    set_aside = _write(folder, study, finished, record, report, partial=bool(only)) if folder else {}
     return Results(finished, runner.computed, runner.reused, set_aside)
 
 
-def _write(folder: Path, study: Study, sections: list[Section], report: bool, partial: bool) -> dict[Path, Path]:
+def _write(
+    folder: Path, study: Study, sections: list[Section], record: Mapping[str, Any], report: bool, partial: bool
+) -> dict[Path, Path]:
     files = table_files(study, sections) | (report_files(study, sections) if report else {})
     ran = [each.name for each in sections if each.name in study.analyses]
     stems = {stem for name in ran for stem in study.analyses[name].options.stems(name)}
@@ -87,4 +94,4 @@ def _write(folder: Path, study: Study, sections: list[Section], report: bool, pa
     def outdates(file: str) -> bool:
         return not partial or file == REPORT or Path(file).stem in stems
 
-    return publish(folder, study, files, run_record(study, sections), outdates)
+    return publish(folder, study, files, record, outdates)

@@ -45,7 +45,7 @@ def table_files(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in texts.items()}
 
 
-def run_record(study: Study, sections: Sequence[Section]) -> dict[str, Any]:
+def run_record(study: Study, sections: Sequence[Section], worker_versions: Sequence[dict[str, str]]) -> dict[str, Any]:
     """What run.json says of the run."""
     warnings = [f"{each.name}: {text}" for each in sections for text in each.warnings + each.failures]
     return {
@@ -54,6 +54,7 @@ def run_record(study: Study, sections: Sequence[Section]) -> dict[str, Any]:
         "ran": [section.name for section in sections],
         "data_digests": study.digests,
         "versions": package_versions(),
+        "worker_versions": sorted(worker_versions, key=str),
         "warnings": [*study.warnings, *warnings],
         "citations": _citations(study, sections),
     }

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import RunError
 from mfa_cli.core.task import Result
+from mfa_cli.run.provenance import Provenance
 from mfa_cli.run.versions import package_versions, source_digest
 
 FOLDER = ".saved"
@@ -37,20 +39,29 @@ def work_folder(out: Path) -> Path:
 
 
 class SavedWork:
-    def __init__(self, out: Path, reuse: bool) -> None:
-        self.folder, self.reuse = work_folder(out), reuse
+    def __init__(self, out: Path, usable: Sequence[Mapping[str, str]]) -> None:
+        """Only results that were computed with one of the `usable` sets of package versions are found again."""
+        self.folder = work_folder(out)
+        self.usable = usable
         self.code = digest(source_digest(), package_versions())
 
-    def _path(self, key: str) -> Path:
-        return self.folder / f"{digest(self.code, key)[:40]}.npz"
+    def _path(self, key: str, versions: Mapping[str, str]) -> Path:
+        return self.folder / f"{digest(self.code, versions, key)[:40]}.npz"
+
+    def _find(self, key: str) -> Path | None:
+        paths = (self._path(key, versions) for versions in self.usable)
+        return next(filter(Path.exists, paths), None)
 
     def has(self, key: str) -> bool:
-        return self.reuse and self._path(key).exists()
+        return self._find(key) is not None
 
     def load(self, key: str) -> Result | None:
         """None for a file that is damaged in any way. The archive's checksums and the stored key and names tell."""
+        path = self._find(key)
+        if not path:
+            return None
         try:
-            with self._path(key).open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
                 result = dict(archive)
             return result if result.pop("__key__") == digest(key, result) else None
         except Exception:  # zipfile and NumPy raise errors of many kinds on damage
@@ -61,15 +72,16 @@ class SavedWork:
             return
         arrays: dict[str, Any] = {"__key__": digest(key, result), **result}
         np.savez(content := io.BytesIO(), **arrays)
+        path = self._path(key, Provenance.of(result).versions)
         name = None
         try:
             handle, name = tempfile.mkstemp(".part", dir=self.folder)
             with os.fdopen(handle, "wb") as stream:
                 stream.write(content.getbuffer())
-            Path(name).replace(self._path(key))
+            Path(name).replace(path)
         except OSError as error:
             if name:
                 Path(name).unlink(missing_ok=True)
             # Windows cannot replace a file that another run is reading, but that file holds the same result.
-            if not self._path(key).is_file():
+            if not path.is_file():
                 raise cannot_write(self.folder, error) from None

@@ -10,6 +10,7 @@ import mfa_cli
 NUMERICAL = ("numpy", "scipy", "numba")
 
 
+@cache
 def package_versions() -> dict[str, str]:
     return {"model-flexibility": mfa_cli.__version__} | {name: version(name) for name in NUMERICAL}
 

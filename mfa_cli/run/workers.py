@@ -1,7 +1,9 @@
 """Where tasks run: here, on joblib's local workers, or on a Dask cluster."""
 
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -13,7 +15,9 @@ import numpy as np
 
 from mfa_cli.core.errors import RunError
 from mfa_cli.core.task import Result, Task
-from mfa_cli.run.versions import source_digest
+from mfa_cli.run.provenance import PROVENANCE, Provenance, require_side_files
+from mfa_cli.run.streams import forgiving
+from mfa_cli.run.versions import package_versions, source_digest
 
 WORTH_WORKERS = 2.0
 """Seconds of work below which starting workers costs more than it saves."""
@@ -26,6 +30,7 @@ def call(task: Task, source: str) -> Timed:
     """What a worker does. `source` is the digest of the code that the task was made for."""
     if source_digest() != source:
         raise RunError("a worker runs another version of mfa\n  Install the same one, and restart the workers.")
+    require_side_files(task)
     # Once glibc has freed one large block it keeps that much, and stops returning every batch's arrays to the
     # system only to fault them in again. That saves up to a fifth of the time.
     np.empty(30_000_000, np.uint8)
@@ -36,7 +41,8 @@ def call(task: Task, source: str) -> Timed:
         result = task()
     # Warnings travel with the result, so that they reach the user from any worker and from saved work.
     said = sorted({str(each.message) for each in caught})[:5]
-    return result | {WARNINGS: np.array(said, str)}, time.perf_counter() - began
+    notes = {WARNINGS: np.array(said, str), PROVENANCE: Provenance.here(task).as_array()}
+    return result | notes, time.perf_counter() - began
 
 
 class Workers(ExitStack):
@@ -50,6 +56,10 @@ class Workers(ExitStack):
 
             self.cluster = Cluster(scheduler)
             self.callback(self.cluster.client.close)
+
+    def versions(self) -> list[dict[str, str]]:
+        """The package versions that tasks would run with. A cluster may have several sets."""
+        return self.cluster.versions() if self.cluster else [package_versions()]
 
     def run(self, tasks: Sequence[Task]) -> Generator[Timed, None, None]:
         """In order. Tasks run here until the work, done and ahead, is worth starting workers for."""
@@ -90,9 +100,15 @@ def _prepare(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when that is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        process = multiprocessing.parent_process()
+        if process and sys.platform == "win32":  # where an orphan keeps the id of its parent
+            process.join()
+        else:
+            while os.getppid() == parent:
+                time.sleep(1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = forgiving(sys.stdout)
+    sys.stderr = forgiving(sys.stderr)
     threading.Thread(target=watch, daemon=True).start()

@@ -12,7 +12,9 @@ from mfa_cli.core.errors import Fault, Faults, InputError, refuse
 from mfa_cli.data.options import DataOptions
 from mfa_cli.models.bind import bind, default_range_warnings
 from mfa_cli.models.model import Model
+from mfa_cli.models.python import forget_programs, programs_of
 from mfa_cli.models.recipe import read_text
+from mfa_cli.models.side_files import named_from
 from mfa_cli.spec.analyses import check_names, plan, read_analyses, read_tables
 from mfa_cli.spec.design import design_for, read_data, typical_design
 from mfa_cli.spec.document import Document, parse_document
@@ -25,6 +27,7 @@ from mfa_cli.spec.validation import validated
 
 def load(path: str | Path, seed: int | None = None) -> Study:
     """Read and check a spec and its data. `seed` replaces the spec's. Raises InputError with every fault."""
+    forget_programs()
     document = parse_document(read_text(Path(path)), str(path))
     loader = _Loader(Path(path), document.value if isinstance(document.value, dict) else {}, seed)
     if loader.faults.found or document.faults:
@@ -122,11 +125,23 @@ class _Loader:
                     raise refuse(f"there is no model among {', '.join(chosen)}", "Name models of this spec.", "models")
         return planned
 
+    def _python_inputs(self) -> dict[str, str]:
+        """The digests of the modules that Python models import, and of the files that they have read."""
+        programs = [program for each in self.declared.values() for program in programs_of(each.recipe)]
+        digests = {}
+        for program in programs:
+            program.note_side_files()
+            for source in program.sources[:-1]:
+                digests[source.path] = hashlib.sha256(Path(source.path).read_bytes()).hexdigest()
+            digests |= program.side_files
+        return named_from(self.path.parent, digests)
+
     def study(self) -> Study:
         assert self.spec is not None and self.block is not None
         folder, title = self.path.parent, self.spec.title or self.path.stem
         files = [file for each in self.declared.values() if (file := getattr(each.options, "file", None))]
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
+        digests |= self._python_inputs()
         warnings = [
             text
             for name, model in self.models.items()

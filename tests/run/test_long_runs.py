@@ -47,7 +47,7 @@ MODEL = """
             return super().draw(cells, design, datasets, rng)
 """
 SHAPE = "def curve(x):\n    return 0.2 + 0.7 * x\n"
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="signals processes and their groups")
 
 
 @pytest.fixture
@@ -82,8 +82,10 @@ def finish(process):
     return process.returncode, errors
 
 
-@pytest.mark.parametrize(("sent", "status", "jobs"), [(signal.SIGINT, 130, 2), (signal.SIGKILL, -9, 1)])
-def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, status, jobs):
+@posix_only
+@pytest.mark.parametrize(("name", "status", "jobs"), [("SIGINT", 130, 2), ("SIGKILL", -9, 1)])
+def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, name, status, jobs):
+    sent = signal.Signals[name]
     process = start(
         project, "--jobs", jobs, env=gated(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
@@ -98,6 +100,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, sent, stat
     assert project.csv_bytes("out") == undisturbed
 
 
+@posix_only
 def test_a_lost_worker_is_replaced(project, undisturbed):
     process = start(project, "--jobs", 2, env=gated())
     worker = held_worker(process)
@@ -135,6 +138,8 @@ def test_only_what_changed_is_computed_again(project, undisturbed):
 def cluster(undisturbed, tmp_path_factory):
     """A scheduler's address, and its process followed by those of two workers. They run in another folder."""
     pytest.importorskip("distributed")
+    if os.name != "posix":
+        pytest.skip("in a virtual environment on Windows, the process to be killed is only a launcher")
     elsewhere = tmp_path_factory.mktemp("cluster")
     loopback = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file where.json"
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": elsewhere, "env": gated()}
