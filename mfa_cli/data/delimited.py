@@ -1,6 +1,7 @@
 """From delimited text to a table.
 
-The header and the separator are those that bring out most of the columns that the spec asks for.
+The header and the separator are those that bring out most of the columns that the spec asks for. A row of
+data must never pass for the header, though counts can equal the names of numbered categories.
 """
 
 import csv
@@ -8,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from math import isnan
 from operator import itemgetter
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 
 from mfa_cli.core.errors import Fault, InputError
 from mfa_cli.data.source import Source
-from mfa_cli.data.spelling import counted, number, quoted
+from mfa_cli.data.spelling import MISSING, counted, number, quoted
 from mfa_cli.data.table import MAX_FAULTS, Column, Table
 
 SEPARATORS = ",;\t| "
@@ -61,9 +62,8 @@ def read_table(source: Source, wanted: Callable[[str], bool]) -> Table:
     table = Table(source.file, header.line, names, columns, np.array(lines), np.arange(1, len(lines) + 1))
     if header.row_names:
         _check_row_names(table, source, header)
-    above = (_split(line, header.separator) for line in islice(source.lines(), header.line - 1))
-    if sum(_filled(row) >= max(len(names) - 1, 2) and not any(map(wanted, row)) for row in above) > 1:
-        table.warn(f"the rows above the header on line {header.line} look like data, and are not read.")
+    _check_numbered_header(source, header, wanted)
+    _check_rows_above(table, source, header)
     return table
 
 
@@ -106,7 +106,10 @@ def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
             longer = [row for row in below if len(row) == len(fields) + 1]
             row_names = 2 * len(longer) > len(below) and any(row[-1].strip() for row in longer)
             fitting = len(longer) if row_names else sum(_fits(row, _filled(fields)) for row in below)
-            found = len({name for name in map(str.strip, fields) if name and wanted(name)})
+            asked = _asked(fields, wanted)
+            if _are_numbers(asked) and any(_is_as_wide(row, fields) for _, row in rows[:index]):
+                continue  # the table has begun above, so these are values
+            found = len(set(asked))
             # With no wanted column anywhere, the best guess at a header serves to name the nearest ones.
             plausible = found > 0 or _filled(fields) > 1
             score = (found, plausible, fitting / max(len(below), 1) > 0.5, not row_names, -line, fitting)
@@ -118,6 +121,51 @@ def _find_header(source: Source, wanted: Callable[[str], bool]) -> _Header:
             "The file needs a row of column names, and the data below it.",
         )
     return best[1]
+
+
+def _asked(fields: list[str], wanted: Callable[[str], bool]) -> list[str]:
+    return [name for name in map(str.strip, fields) if name and wanted(name)]
+
+
+def _are_numbers(texts: list[str]) -> bool:
+    return bool(texts) and not any(isnan(number(text)) for text in texts)
+
+
+def _is_as_wide(row: list[str], other: list[str]) -> bool:
+    """The first row may lack one field, as a header above R's row names does. One field alone is a title."""
+    return max(_filled(other) - 1, 2) <= _filled(row) <= _filled(other)
+
+
+def _check_numbered_header(source: Source, header: _Header, wanted: Callable[[str], bool]) -> None:
+    """Columns that are named by numbers alone can be told from a row of counts only if the numbers ascend."""
+    asked = _asked(header.fields, wanted)
+    if _are_numbers(asked) and any(number(left) >= number(right) for left, right in pairwise(asked)):
+        cause = f"the row {quoted(header.separator.join(header.fields))} could be data as well as the header"
+        remedy = (
+            "If it is data, add a line of column names above it. If it is the header, give the columns names "
+            "that are no numbers: category 2 of tree 1 may be written 1_2."
+        )
+        raise source.error(cause, remedy, header.line)
+
+
+def _check_rows_above(table: Table, source: Source, header: _Header) -> None:
+    """A title may stand above the header, but a row of data there would be lost."""
+    width = len(table.header)
+    for line, text in enumerate(islice(source.lines(), header.line - 1), 1):
+        row = [field.strip() for field in _split(text, header.separator)]
+        if not text.startswith("#") and _fits(row, width) and _resembles(row, table):
+            cause = f"the row {quoted(text.strip())} looks like data, but stands above the header on line {header.line}"
+            remedy = f"Move line {header.line} to the top of the file. If this row is no data, begin it with #."
+            raise source.error(cause, remedy, line)
+
+
+def _resembles(row: list[str], table: Table) -> bool:
+    """Whether the row has numbers in most columns of numbers or, if there are none, a value that recurs below."""
+    given = {at: column for at, column in table.columns.items() if row[at].lower() not in MISSING}
+    numeric = [at for at, column in given.items() if not all(isnan(number(text)) for text in column.values[:_SAMPLE])]
+    if numeric:
+        return 2 * sum(not isnan(number(row[at])) for at in numeric) > len(numeric)
+    return any(row[at] in column.values for at, column in given.items())
 
 
 def _fits(row: list[str], width: int) -> bool:

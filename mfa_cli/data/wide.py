@@ -1,13 +1,15 @@
 """Which column of a wide file holds the count of which category, in which cell."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import isnan
 
 from mfa_cli.core.design import Design, Tree, category_names
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.data.options import DataOptions
-from mfa_cli.data.spelling import Lookup, as_level, code_key, header_key, listed, name_key, quoted
+from mfa_cli.data.spelling import Lookup, as_level, code_key, header_key, listed, name_key, number, quoted
 from mfa_cli.data.table import Table
 
 _FIELD = re.compile(r"\{\s*([^{}]*?)\s*\}")
@@ -87,12 +89,14 @@ def find_blocks(table: Table, options: DataOptions, design: Design) -> list[Bloc
     if isinstance(options.columns, str):
         blocks = _by_pattern(table, Pattern(options.columns, design.trees, options.factors), options, design)
     elif isinstance(options.columns, list):
-        blocks = _by_position(options.columns, options.factors, design)
+        blocks = blocks_by_position(options.columns, options.factors, design, design.trees)
     else:
         blocks = [_by_name(table, options.columns or {}, design.trees)]
     names = [name for block in blocks for name in block.columns if name is not None]
-    table.require(names, "" if options.columns else _HINT)
     used = set(map(table.lookup, [*options.participant, *options.factors]))
+    if not options.columns and not any(name in table for name in names):
+        _offer_positions(table, names, used)
+    table.require(names, "" if options.columns else _HINT)
     for name in names:
         if table.lookup(name) in used:
             remedy = "Give each category a column of its own."
@@ -101,6 +105,20 @@ def find_blocks(table: Table, options: DataOptions, design: Design) -> list[Bloc
     if not options.columns:
         _refuse_further_ratings(table, design.trees, used)
     return blocks
+
+
+def _offer_positions(table: Table, categories: Sequence[str], used: Collection[int | None]) -> None:
+    """Stop with the line to paste, if the file has just as many unused columns as there are categories."""
+    spare = [name for at, name in enumerate(table.header) if name and at not in used]
+    if len(spare) != len(categories) or not all(isnan(number(name)) for name in spare):
+        return
+    cause = f"no column of the header on line {table.header_line} of {table.file} is named as a category of the models"
+    remedy = (
+        f"If they hold the categories {listed(categories, 30)} in that order, add to `data`:\n"
+        f"    columns: {json.dumps(spare, ensure_ascii=False)}\n"
+        "  If that line is a title, remove it."
+    )
+    raise refuse(cause, remedy, "file")
 
 
 def _refuse_further_ratings(table: Table, trees: tuple[Tree, ...], used: Collection[int | None]) -> None:
@@ -128,9 +146,9 @@ def _by_name(table: Table, mapping: dict[str, str], trees: tuple[Tree, ...]) -> 
     return Block({}, columns)
 
 
-def _by_position(names: list[str], taken: list[str], design: Design) -> list[Block]:
+def blocks_by_position(names: list[str], taken: list[str], design: Design, trees: tuple[Tree, ...]) -> list[Block]:
     """Cell by cell, over the design's factors that no column of the file gives."""
-    categories = category_names(design.trees)
+    categories = category_names(trees)
     size = len(categories)
     if len(names) == size:
         return [Block({}, [*names])]

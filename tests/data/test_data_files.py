@@ -119,10 +119,6 @@ def test_broken_files(faults, text, line, words):
     assert (fault.line, words in str(fault), fault.file.endswith("data.csv")) == (line, True, True)
 
 
-def test_data_above_the_header_are_reported(load):
-    assert "above the header" in load("0.4,0\n0.5,1\nRT,Error\n0.6,0\n", **RT).warnings[0]
-
-
 @pytest.mark.parametrize(
     ("keys", "key"),
     [
