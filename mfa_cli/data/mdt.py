@@ -16,6 +16,8 @@ from mfa_cli.data.table import MAX_FAULTS, Column, Table
 from mfa_cli.data.wide import long_names
 
 HEADER = ["participant", "title", "category", "count"]
+NUMBERED = "categories are numbered"
+"""The warning that numbers were read as positions says this."""
 
 _RULE = re.compile(r"=+")
 
@@ -77,7 +79,7 @@ def read_mdt(source: Source, trees: tuple[Tree, ...]) -> Table:
     columns = dict(enumerate(map(Column.of, HEADER, texts)))
     table = Table(source.file, 1, HEADER, columns, np.array([line for line, _ in rows]), np.arange(len(rows)) + 1)
     if by_place:
-        table.warn(f"categories are numbered, and are read in the models' order: {listed(names, 30)}.")
+        table.warn(f"{NUMBERED}, and are read in the models' order: {listed(names, 30)}.")
     return table
 
 

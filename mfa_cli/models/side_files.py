@@ -16,7 +16,7 @@ from typing import Any
 
 OPENING_EVENTS = ("open", "ctypes.dlopen", "sqlite3.connect")
 WRITING_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-SYSTEM_FOLDERS = (sysconfig.get_path("stdlib"), Path(__file__).parents[1], "/proc", "/sys", "/dev")
+SYSTEM_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "/proc", "/sys", "/dev")
 PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _LOG = "__mfa_file_log__"
 """The global variable by which a frame of the user's code leads to its log."""
@@ -113,4 +113,4 @@ def _responsible_logs(innermost: FrameType | None) -> list[FileLog]:
 
 
 def _is_installed(path: Path) -> bool:
-    return not PACKAGE_FOLDERS.isdisjoint(path.parts) or any(map(path.is_relative_to, SYSTEM_FOLDERS))
+    return not PACKAGE_FOLDERS.isdisjoint(path.parts) or any(path.is_relative_to(each) for each in SYSTEM_FOLDERS)

@@ -16,6 +16,7 @@ from mfa_cli.models.python import forget_programs, programs_of
 from mfa_cli.models.recipe import read_text
 from mfa_cli.models.side_files import named_from
 from mfa_cli.spec.analyses import check_names, plan, read_analyses, read_tables
+from mfa_cli.spec.category_order import check_order
 from mfa_cli.spec.design import design_for, read_data, typical_design
 from mfa_cli.spec.document import Document, parse_document
 from mfa_cli.spec.models import Declared, declare
@@ -90,6 +91,7 @@ class _Loader:
             attributes = list(dict.fromkeys(name for each in self.analyses.values() for name in each.attributes()))
             with self.faults.under("data"):
                 observed = read_data(data, self.path.parent, outline, self.declared, attributes)
+                check_order(data, observed, outline, self.declared, self.faults)
                 return typical_design(observed, block), observed
         # Without factors, the models can be checked whatever is wrong with the file.
         return None if data.factors or isinstance(data.columns, str) else outline, None
