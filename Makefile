@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 CONFIGS := $(sort $(wildcard configs/*.yaml))
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -30,6 +31,11 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(VENV)/.base: pyproject.toml constraints.txt
+	@$(PYTHON) $(NEW_ENOUGH) || { \
+		echo "mfa needs Python 3.11 or later, which $(PYTHON) is not. Name one: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+		exit 1; }
+	@# venv keeps the interpreter of an existing environment, so one that an older Python made is emptied.
+	@test ! -f $(VENV)/pyvenv.cfg || $(BIN)/python $(NEW_ENOUGH) || $(PYTHON) -m venv --clear $(VENV)
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) .
 	@touch $@
