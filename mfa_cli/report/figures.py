@@ -1,65 +1,116 @@
-"""A figure's description as PNG and SVG: panels in a grid, and one legend below them."""
+"""Draw a figure's description as PNG and SVG, with its panels in a grid and one legend below them."""
 
+from io import BytesIO
 from math import ceil
 from typing import Any
 
-import matplotlib
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from PIL import Image
 
 from mfa_cli.core.output import Figure
-from mfa_cli.report.canvas import Box, Canvas, to_png, to_svg
-from mfa_cli.report.frame import Frame
-from mfa_cli.report.legend import Legend
-from mfa_cli.report.marks import Plot
+from mfa_cli.report.panels import Size, draw_panel, panel_size
+from mfa_cli.report.theme import DPI, POINTS_PER_INCH, SETTINGS, TEXT_SIZE, Pens, choose_pens, text_width, wrap
 
-PANEL_WIDTHS = (240.0, 190.0, 124.0, 104.0)
-"""In points, for one, two, three and more columns. Up to three columns fill a journal's page at full size."""
-SPACE = 8.0
-
-_SETTINGS: dict[Any, Any] = {
-    **{key: matplotlib.rcParamsDefault[key] for key in matplotlib.rcParamsDefault if key != "backend"},
-    "svg.hashsalt": "mfa",
-    # Hinting changes the width of text, which has to be the same in both formats.
-    "text.hinting": "no_hinting",
-}
+PANEL_WIDTHS = {1: 240.0, 2: 190.0, 3: 124.0, 4: 104.0}
+"""A panel's width in points depends on the number of columns. Up to three fill a journal's page at full size."""
+PADDING = 5.0
+"""This many points stay free on each side of a panel and of the legend."""
+LEGEND_TEXT_WIDTH = 150.0
+LEGEND_KEY_WIDTH = 44.0
+"""An entry of the legend takes this many points beside its text."""
 
 
 def render(figure: Figure) -> dict[str, bytes]:
-    """The contents of the figure's files, by suffix."""
-    with matplotlib.rc_context(_SETTINGS):
-        page, legend, placed = _lay_out(figure)
+    """Return the contents of the figure's files, by suffix.
 
-        def draw(canvas: Canvas) -> None:
-            canvas.fill(*page.corners, "#ffffff")
-            for frame, plot in placed:
-                plot.draw(canvas)
-                frame.draw(canvas, plot)
-            legend.draw(canvas, page.width / 2, legend.height + SPACE / 2)
-
-        return {"png": to_png(draw, page), "svg": to_svg(draw, page)}
+    Matplotlib's settings belong to the process, so two threads must not render at once.
+    """
+    with matplotlib.style.context(["default", SETTINGS]):
+        page = draw(figure)
+        return {"png": _to_png(page), "svg": _to_svg(page)}
 
 
-def _lay_out(figure: Figure) -> tuple[Box, Legend, list[tuple[Frame, Plot]]]:
-    """Panels in a column share their left edge, and panels in a row their top edge."""
-    count = max(1, min(figure.columns, len(figure.panels)))
-    frames = [Frame(panel, PANEL_WIDTHS[min(count, len(PANEL_WIDTHS)) - 1]) for panel in figure.panels]
-    columns = [frames[j::count] for j in range(min(count, len(frames)))]
-    rows = [frames[i : i + count] for i in range(0, len(frames), count)]
-    lefts, width = _tracks([[(f.left, f.width + f.right) for f in column] for column in columns])
-    tops, height = _tracks([[(f.top, f.height + f.bottom) for f in row] for row in rows])
-    legend = Legend(figure, width)
-    page = Box(0, 0, ceil(width), ceil(height + (legend.height and legend.height + SPACE)))
-    placed = []
-    for i, frame in enumerate(frames):
-        box = Box(lefts[i % count], page.height - tops[i // count] - frame.height, frame.width, frame.height)
-        placed.append((frame, Plot(frame.panel, box, frame.x_axis, frame.y_axis, legend)))
-    return page, legend, placed
+def draw(figure: Figure) -> matplotlib.figure.Figure:
+    """Draw the panels and the legend on a page that is just large enough for them."""
+    page = matplotlib.figure.Figure(dpi=DPI)
+    FigureCanvasAgg(page)
+    if not figure.panels:
+        return page
+
+    columns = min(figure.columns, len(figure.panels))
+    rows = ceil(len(figure.panels) / columns)
+    usual_width = PANEL_WIDTHS[min(columns, max(PANEL_WIDTHS))]
+    size = _largest([panel_size(panel, usual_width) for panel in figure.panels])
+
+    # At first the panels fill the page, so that their labels are measured at the final size.
+    _resize(page, Size(columns * size.width, rows * size.height))
+    grid = page.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1, wspace=0, hspace=0)
+    pens = choose_pens(figure)
+    for index, panel in enumerate(figure.panels):
+        draw_panel(page.add_subplot(grid[index]), panel, size, pens)
+
+    labelled = _measure_with_labels(page)
+    width = columns * (labelled.width + 2 * PADDING)
+    height = rows * (labelled.height + 2 * PADDING)
+    legend_height = _add_legend(page, pens, width)
+    _resize(page, Size(width, height + legend_height))
+
+    # A page that owned the engine would be laid out again for each format.
+    padding = PADDING / POINTS_PER_INCH
+    ConstrainedLayoutEngine(w_pad=padding, h_pad=padding, wspace=0, hspace=0).execute(page)
+    return page
 
 
-def _tracks(tracks: list[list[tuple[float, float]]]) -> tuple[list[float], float]:
-    """The edge of each row or column, and their total length, from the room needed on either side."""
-    edges, end = [], 0.0
-    for needs in tracks:
-        before, after = map(max, zip(*needs))
-        edges.append(end + SPACE / 2 + before)
-        end = edges[-1] + after + SPACE / 2
-    return edges, max(end, SPACE)
+def _largest(sizes: list[Size]) -> Size:
+    return Size(max(size.width for size in sizes), max(size.height for size in sizes))
+
+
+def _resize(page: matplotlib.figure.Figure, size: Size) -> None:
+    page.set_size_inches(size.width / POINTS_PER_INCH, size.height / POINTS_PER_INCH)
+
+
+def _measure_with_labels(page: matplotlib.figure.Figure) -> Size:
+    """Return the room that the largest panel takes with its title, ticks and labels."""
+    sizes = []
+    for axes in page.axes:
+        box: Any = axes.get_tightbbox(bbox_extra_artists=[], for_layout_only=True)
+        sizes.append(Size(_to_points(box.width), _to_points(box.height)))
+    return _largest(sizes)
+
+
+def _add_legend(page: matplotlib.figure.Figure, pens: Pens, room: float) -> float:
+    """Add a legend that is no wider than `room`, and return the height that it takes."""
+    entries = pens.labelled
+    if not entries:
+        return 0.0
+    labels = [wrap(label, TEXT_SIZE, LEGEND_TEXT_WIDTH) for label, _ in entries]
+    keys = [pen.legend_key() for _, pen in entries]
+    entry_width = LEGEND_KEY_WIDTH + max(text_width(label, TEXT_SIZE) for label in labels)
+    most_columns = max(1, int(room / entry_width))
+    rows = ceil(len(entries) / most_columns)
+    legend = page.legend(keys, labels, loc="outside lower center", ncols=ceil(len(entries) / rows))
+    return _to_points(legend.get_window_extent().height) + 2 * PADDING
+
+
+def _to_points(pixels: float) -> float:
+    return pixels / DPI * POINTS_PER_INCH
+
+
+def _to_png(page: matplotlib.figure.Figure) -> bytes:
+    """Write the pixels without an alpha channel, which `savefig` would add and some journals refuse."""
+    canvas = FigureCanvasAgg(page)
+    canvas.draw()
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+    file = BytesIO()
+    image.convert("RGB").save(file, "png", dpi=(DPI, DPI), compress_level=2)
+    return file.getvalue()
+
+
+def _to_svg(page: matplotlib.figure.Figure) -> bytes:
+    file = BytesIO()
+    no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    page.savefig(file, format="svg", dpi=DPI, metadata=no_metadata)
+    return file.getvalue()
