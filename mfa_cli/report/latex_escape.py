@@ -1,82 +1,110 @@
-"""Any text as ASCII that pdflatex sets literally, with no package and in either font encoding."""
+"""Turn any text into ASCII that pdflatex sets literally, with no package and in either font encoding."""
 
 import re
 import unicodedata
 from string import ascii_letters
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from mfa_cli.report.labels import code_point
 
-
-def _pairs(characters: str, commands: str, form: str) -> dict[str, str]:
-    return {character: form % name for character, name in zip(characters, commands.split(), strict=True)}
-
-
-_SYMBOLS = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    # After the `\\` that ends a row, these would be read as its options.
-    **{character: "{" + character + "}" for character in "[]*"},
-    **_pairs(
-        "\\~^<>|`°§¶†‡•…£€©®¡¿\u2013\u2014\u2018\u2019“”",
-        "backslash asciitilde asciicircum less greater bar asciigrave degree section paragraph dagger "
-        "daggerdbl bullet ellipsis sterling euro copyright registered exclamdown questiondown endash emdash "
-        "quoteleft quoteright quotedblleft quotedblright",
-        r"\text%s{}",
-    ),
-    **_pairs("ßæÆœŒøØłŁ\u0131", "ss ae AE oe OE o O l L i", r"\%s{}"),
-    **_pairs(
-        '"ðÐþÞđĐ«»„',
-        "textquotedbl dh DH th TH dj DJ guillemotleft guillemotright quotedblbase",
-        r"{\fontencoding{T1}\selectfont\%s}",
-    ),
-    **_pairs(
-        "αβγδεϵζηθϑικλμνξπρςστυφϕχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        "alpha beta gamma delta varepsilon epsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho "
-        "varsigma sigma tau upsilon varphi phi chi psi omega "
-        "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega",
-        r"$\%s$",
-    ),
-    **_pairs("ΑΒΕΖΗΙΚΜΝΟΡΤΧο\u2044\u2010\u00a0", "A B E Z H I K M N O P T X o / - ~", "%s"),  # noqa: RUF001
-    **_pairs(
-        "±∓\u00d7÷·≤≥≠≈\u223c≡∝∞→←↔⇒↑↓∈⊂⊆∑∏∫√∂\u2113",
-        "pm mp times div cdot leq geq neq approx sim equiv propto infty rightarrow leftarrow leftrightarrow "
-        "Rightarrow uparrow downarrow in subset subseteq Sigma Pi smallint surd partial ell",
-        r"$\%s$",
-    ),
-    **_pairs("\u2212\u2032", "- '", "$%s$"),
-}
-_ACCENTS = _pairs(
-    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0326\u0327\u0328",
-    "` ' ^ ~ = u . \" r H v d c c k",
-    "\\%s",
+_WITHOUT_PACKAGES = re.compile(
+    "[ -~"  # ASCII
+    "\u00a0-\u00b7\u00b9-\u0148\u014a-\u017e"  # Latin letters
+    "\u0391-\u03a1\u03a3-\u03ce\u03d1\u03d5\u03f5"  # Greek letters
+    "\u2010\u2012-\u2015\u2018-\u201a\u201c-\u201e\u2020-\u2022\u2026\u2030\u2039\u203a\u2044"  # punctuation
+    "\u2070\u2071\u2074-\u208e\u2090-\u2093\u2095-\u209c"  # superscripts and subscripts
+    "\u2113\u2212\u223c€™∓≤≥≠≈≡∝∞→←↔⇒↑↓∈⊂⊆∑∏∫√∂]"
 )
-_MATH_ACCENTS = _pairs("\u0301\u0302\u0303\u0304\u0307\u0308", "acute hat tilde bar dot ddot", "\\%s")
-_LIGATURE = re.compile(r"([-',])(?=\1)")
+"""Half of pylatexenc's commands need some package, so it gets only these characters."""
+
+_OVERRIDES = {
+    # After the `\\` that ends a row, these three would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    # The default fonts have other signs in the places of these.
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "\N{PRIME}": "$'$",
+}
+_ONLY_IN_T1 = '"«»„\u201a\u2039\u203aÐðÞþĐđŊŋĄąĘęĮįŲų'
+"""LaTeX's default font encoding lacks these characters."""
+_ACCENTS = {
+    "\N{COMBINING GRAVE ACCENT}": "`",
+    "\N{COMBINING ACUTE ACCENT}": "'",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "^",
+    "\N{COMBINING TILDE}": "~",
+    "\N{COMBINING MACRON}": "=",
+    "\N{COMBINING BREVE}": "u",
+    "\N{COMBINING DOT ABOVE}": ".",
+    "\N{COMBINING DIAERESIS}": '"',
+    "\N{COMBINING RING ABOVE}": "r",
+    "\N{COMBINING CARON}": "v",
+    "\N{COMBINING DOT BELOW}": "d",
+    "\N{COMBINING COMMA BELOW}": "c",
+}
+_MATH_ACCENTS = {
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "hat",
+    "\N{COMBINING TILDE}": "tilde",
+    "\N{COMBINING MACRON}": "bar",
+    "\N{COMBINING DOT ABOVE}": "dot",
+}
+_SMALL_GREEK = "αβγδεζηθικλμνξοπρστυφχψω"
+
 _LETTER = re.compile(f".[{''.join(_ACCENTS)}]*", re.DOTALL)
+_LIGATURE = re.compile(r"([-',])(?=\1)")
+
+
+def spell_out(text: str) -> str:
+    """Put code points in place of the characters that pdflatex cannot set."""
+    pieces = []
+    for letter in _letters(text):
+        if _is_known(letter) or _takes_accents(letter):
+            pieces.append(letter)
+        else:
+            pieces += [character if _is_known(character) else code_point(character) for character in letter]
+    return "".join(pieces)
 
 
 def escape(text: str, joint: str = "") -> str:
-    """`joint` goes between the letters."""
-    letters = _LETTER.findall(unicodedata.normalize("NFC", text))
-    return _LIGATURE.sub(r"\1{}", joint.join(map(_letter, letters)))
+    """Escape the text, and put `joint` between its letters."""
+    letters = _letters(spell_out(text))
+    escaped = joint.join(map(_escape_letter, letters))
+    return _LIGATURE.sub(r"\1{}", escaped)
 
 
-def _letter(letter: str) -> str:
-    """One character, with any accents on it."""
-    if letter in _SYMBOLS:
-        return _SYMBOLS[letter]
-    if letter.isascii():
-        return letter
-    base, *marks = list(unicodedata.normalize("NFD", letter))
-    if len(marks) == 1 and marks[0] in _MATH_ACCENTS and _SYMBOLS.get(base, "").startswith("$"):
-        return f"${_MATH_ACCENTS[marks[0]]}{{{_SYMBOLS[base].strip('$')}}}$"
-    if base in ascii_letters and all(mark in _ACCENTS for mark in marks):
-        text = base
-        for mark in marks:
-            text = f"{_ACCENTS[mark]}{{{text}}}"
-        return rf"{{\fontencoding{{T1}}\selectfont{text}}}" if "\u0328" in marks else text
-    simpler = unicodedata.normalize("NFKC", letter)
-    if simpler == letter:
-        return escape(code_point(letter)) if len(letter) == 1 else "".join(map(_letter, letter))
-    kind = unicodedata.decomposition(letter[0]).partition(" ")[0]
-    command = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}.get(kind, "")
-    return f"{command}{{{escape(simpler)}}}"
+def _letters(text: str) -> list[str]:
+    """Split text into characters, each with the accents that follow it."""
+    return _LETTER.findall(unicodedata.normalize("NFC", text))
+
+
+def _is_known(letter: str) -> bool:
+    return letter in _OVERRIDES or bool(_WITHOUT_PACKAGES.fullmatch(letter))
+
+
+def _takes_accents(letter: str) -> bool:
+    """Tell whether the letter can be built from a base and accents. Pylatexenc knows only the common pairs."""
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    if base in ascii_letters:
+        return all(accent in _ACCENTS for accent in accents)
+    return base in _SMALL_GREEK and all(accent in _MATH_ACCENTS for accent in accents)
+
+
+def _escape_letter(letter: str) -> str:
+    if not _is_known(letter):
+        return _build_from_accents(letter)
+    escaped = _OVERRIDES.get(letter) or unicode_to_latex(letter)
+    if letter in _ONLY_IN_T1:
+        return rf"{{\fontencoding{{T1}}\selectfont{escaped}}}"
+    return escaped
+
+
+def _build_from_accents(letter: str) -> str:
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    commands = _ACCENTS if base in ascii_letters else _MATH_ACCENTS
+    escaped = unicode_to_latex(base)
+    for accent in accents:
+        escaped = rf"\{commands[accent]}{{{escaped}}}"
+    return escaped if base in ascii_letters else f"${escaped}$"

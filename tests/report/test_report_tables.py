@@ -1,4 +1,4 @@
-"""Numbers, and tables in the terminal, CSV and Markdown."""
+"""These tests cover numbers, and tables in the terminal, CSV and Markdown."""
 
 import csv
 import io
@@ -75,7 +75,7 @@ def test_terminal_snapshot():
     assert printed(PAPER).split("\n") == [
         "Complexity",
         "label             value      se  published  note",
-        "─" * 79,
+        "─" * 80,
         "Equal variance   0.4129   exact       0.41  The range of the criterion is wider",
         "                                            than in the paper.",
         "Unequal         -3.9432  0.0012",
@@ -83,15 +83,61 @@ def test_terminal_snapshot():
     ]
 
 
-def test_sentences_move_beneath_their_rows_on_a_narrow_console():
+def test_sentences_move_to_a_block_of_their_own_on_a_narrow_console():
     assert printed(PAPER, width=44).split("\n")[1:-1] == [
         "label             value      se  published",
         "─" * 42,
         "Equal variance   0.4129   exact       0.41",
-        "  The range of the criterion is wider than",
-        "  in the paper.",
         "Unequal         -3.9432  0.0012",
+        "",
+        "label           note",
+        "─" * 44,
+        "Equal variance  The range of the criterion",
+        "                is wider than in the paper.",
     ]
+
+
+def test_each_block_repeats_just_the_columns_that_tell_rows_apart():
+    columns = {
+        "model": ["dmc", "dmc"],
+        "parameter": ["muc", "tau"],
+        "status": ["ok", "ok"],
+        "bias": ["0.021 (0.007)", "0.007 (0.001)"],
+        "rmse": ["0.224 (0.007)", "0.047 (0.002)"],
+    }
+    lines = printed(Table("t", "T", columns), width=40).split("\n")
+    headers = [line.split() for line in lines if line.startswith("model")]
+    assert headers == [["model", "parameter", "status", "bias"], ["model", "parameter", "rmse"]]
+
+
+def test_long_names_take_two_lines_only_to_keep_a_table_in_one_block():
+    table = Table("t", "T", {"model": ["rw_choice_kernel"], "protected_exceedance": [0.5], "verdict": ["best"]})
+    assert printed(table, width=47).split("\n")[1:] == [
+        "model             protected_exceedance  verdict",
+        "─" * 47,
+        "rw_choice_kernel                   0.5  best",
+    ]
+    assert printed(table, width=46).split("\n")[1:] == [
+        "            protected_",
+        "model       exceedance  verdict",
+        "─" * 31,
+        "rw_choice_         0.5  best",
+        "kernel",
+    ]
+
+
+def test_wrapped_text_never_squeezes_a_number():
+    columns = {
+        "model": ["a model with a long label"],
+        "the model with the longest label": [-123456789012345],
+        "interval": ["0.987 [0.978, 0.993]"],
+        "note": ["It falls from 1,326,375.5 to 0.136 on a finer grid."],
+    }
+    for width in range(1, 130):
+        text = printed(Table("t", "T", columns), width=width)
+        for number in ["-123456789012345", "0.987 [0.978, 0.993]", "1,326,375.5", "0.136"]:
+            assert number in text, width
+        assert max(map(len, text.split("\n"))) <= max(width, 21)
 
 
 @pytest.mark.parametrize("width", [5, 24, 50, 80, 200])
@@ -121,7 +167,8 @@ def test_empty_tables(columns):
 @seeded
 @given(labels)
 def test_terminal_shows_text_literally(label):
-    text = printed(Table("t", f"<{label}>", {f"<{label}>": [f"<{label}>"]}, (f"<{label}>",)), width=200)
+    marked = f"<{label}>"
+    text = printed(Table("t", marked, {marked: [marked]}, (marked,)), width=200)
     assert text.count(f"<{visible(label)}>") == 4
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", text)
 
@@ -134,10 +181,22 @@ def test_csv_snapshot(container):
         "ok": [True, False] * 3,
         "=text": ["=1+1", "-1", "@x", " +a", 'a,"b"', "-a"],
     }
-    assert to_csv(Table("t", "T", {k: container(v) for k, v in columns.items()}, hidden=("n",))) == (
-        "x,n,ok,'=text\n1,1,true,'=1+1\n0,-2,false,-1\n0.3333333333,3,true,'@x\n,4,false,' +a\n"
-        '-inf,5,true,"a,""b"""\n1e-20,12345678901,false,\'-a\n'
-    )
+    columns = {name: container(values) for name, values in columns.items()}
+    assert to_csv(Table("t", "T", columns, hidden=("n",))).split("\n") == [
+        "x,n,ok,'=text",
+        "1,1,true,'=1+1",
+        "0,-2,false,-1",
+        "0.3333333333,3,true,'@x",
+        ",4,false,' +a",
+        '-inf,5,true,"a,""b"""',
+        "1e-20,12345678901,false,'-a",
+        "",
+    ]
+
+
+def test_csv_quotes_every_kind_of_line_break():
+    table = Table("t", "T", {"x": ["a\rb", "a\nb", "a\r\n"]})
+    assert to_csv(table) == 'x\n"a\rb"\n"a\nb"\n"a\r\n"\n'
 
 
 def test_csv_keeps_every_row():
@@ -148,8 +207,10 @@ def test_csv_keeps_every_row():
 @seeded
 @given(labels)
 def test_csv_reads_back_and_holds_no_formula(label):
-    (header,), (cell,) = csv.reader(io.StringIO(to_csv(Table("t", "T", {label + "x": [label + "x"]})), ""))
-    expected = label.replace("\x1b", r"\x1b") + "x"
+    text = label + "x"
+    written = to_csv(Table("t", "T", {text: [text]}))
+    (header,), (cell,) = csv.reader(io.StringIO(written, newline=""))
+    expected = text.replace("\x1b", r"\x1b")
     assert header == cell
     assert cell in (expected, "'" + expected)
     assert not cell.lstrip().startswith(tuple("=+-@"))
@@ -157,9 +218,17 @@ def test_csv_reads_back_and_holds_no_formula(label):
 
 def test_markdown_snapshot():
     table = Table("t", "Fits", {"model": ["a_b", "_x|"], "aic": [101.234, 99.0]}, ("1. Note",))
-    assert to_markdown(table) == (
-        "### Fits\n\n| model |    aic |\n| :---- | -----: |\n| a_b   | 101.23 |\n| \\_x\\| |  99.00 |\n\n1\\. Note\n"
-    )
+    assert to_markdown(table).split("\n") == [
+        "### Fits",
+        "",
+        "| model |    aic |",
+        "| :---- | -----: |",
+        "| a_b   | 101.23 |",
+        r"| \_x\| |  99.00 |",
+        "",
+        r"1\. Note",
+        "",
+    ]
 
 
 @seeded
@@ -169,8 +238,11 @@ def test_markdown_snapshot():
 def test_markdown_shows_text_literally(label):
     source = to_markdown(Table("t", label, {label: [label]}, (label,)))
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(source)
-    parts = [[(c.type, c.content) for c in token.children] for token in tokens if token.type == "inline"]
-    assert parts == [[("text", visible(label).strip())]] * 4
+    inlines = [token for token in tokens if token.type == "inline"]
+    assert len(inlines) == 4
+    for inline in inlines:
+        parts = [(child.type, child.content) for child in inline.children]
+        assert parts == [("text", visible(label).strip())]
 
 
 def test_truth_values_and_text_are_not_numeric():
