@@ -1,7 +1,8 @@
-"""A table as the text that the terminal, Markdown, LaTeX and HTML all show."""
+"""Turn a table into the text that the terminal, Markdown, LaTeX and HTML all show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from mfa_cli.core.output import Section, Table
 from mfa_cli.report.labels import visible
 from mfa_cli.report.numbers import format_numbers
 
-IDENTIFIERS = ("participant", "trials", "dataset")
-"""Columns that say what a row is about although they may hold numbers."""
+LONGEST_NAME = 32
+"""Text that is longer than this counts as prose."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,12 @@ class Column:
     name: str
     cells: list[str]
     numeric: bool
-    """Every cell is empty or comes from the number formatter."""
+    """This is true if every cell is empty or comes from the number formatter."""
 
-    @property
+    @cached_property
     def prose(self) -> bool:
-        """Holds sentences or long names, which have to wrap."""
-        return not self.numeric and max(map(len, self.cells), default=0) > 32
+        """Tell whether the column holds sentences or long names, which have to wrap."""
+        return not self.numeric and any(len(cell) > LONGEST_NAME for cell in self.cells)
 
 
 @dataclass(frozen=True)
@@ -38,24 +39,18 @@ class Display:
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.cells for column in self.columns)))
 
-    @property
-    def keys(self) -> int:
-        """How many leading columns identify a row."""
-        measures = (i for i, c in enumerate(self.columns) if c.numeric and c.name not in IDENTIFIERS)
-        return max(1, next(measures, 1))
-
 
 def shown_tables(section: Section) -> list[Table]:
     return [table for table in section.tables if table.role in ("main", "view")]
 
 
 def display(table: Table, limit: int | None = None) -> Display:
-    """Leave out hidden and empty columns, and rows beyond `limit`."""
-    columns = [
-        _column(name, plain(values[:limit]))
-        for name, values in table.columns.items()
-        if name not in table.hidden and not all(map(_is_empty, values))
-    ]
+    """Format a table without its hidden and empty columns, and without the rows beyond `limit`."""
+    columns = []
+    for name, values in table.columns.items():
+        if name not in table.hidden and not all(map(_is_empty, values)):
+            columns.append(_column(name, python_values(values[:limit])))
+
     notes = [visible(note) for note in table.notes]
     if not columns:
         notes.insert(0, "No rows.")
@@ -66,29 +61,34 @@ def display(table: Table, limit: int | None = None) -> Display:
     return Display(visible(table.title), columns, notes)
 
 
-def plain(values: Sequence[Any] | Array) -> list[Any]:
-    """Python's own types in place of NumPy's."""
+def python_values(values: Sequence[Any] | Array) -> list[Any]:
+    """Return the values with Python's own types in place of NumPy's."""
     if isinstance(values, np.ndarray) and values.dtype != object:
         return list(values.tolist())
     return [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def _is_empty(value: Any) -> bool:
-    return value is None or value != value or (isinstance(value, str) and not value)
-
-
 def _column(name: str, values: list[Any]) -> Column:
-    numbers = {
-        i: value
-        for i, value in enumerate(values)
-        if isinstance(value, int | float) and not isinstance(value, bool) and not _is_empty(value)
-    }
-    formatted = dict(zip(numbers, format_numbers(name, list(numbers.values()))))
-    cells = [formatted.get(i) or _words(value) for i, value in enumerate(values)]
-    return Column(visible(name), cells, len(numbers) == sum(map(bool, cells)))
+    """Format the numbers together, so that they share their decimals, and every other value by itself."""
+    numbers = [value for value in values if _is_number(value)]
+    formatted = iter(format_numbers(name, numbers))
+    cells = [next(formatted) if _is_number(value) else _text(value) for value in values]
+    numeric = all(_is_number(value) or _is_empty(value) for value in values)
+    return Column(visible(name), cells, numeric)
 
 
-def _words(value: Any) -> str:
+def _is_empty(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value
+    is_nan = value != value
+    return value is None or is_nan
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and not _is_empty(value)
+
+
+def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "" if _is_empty(value) else visible(value)
