@@ -1,1 +1,1 @@
-"""Tables and figure descriptions to the terminal and to files. Computes nothing."""
+"""This package shows tables and figure descriptions in the terminal and writes them to files. It computes nothing."""

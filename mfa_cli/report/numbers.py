@@ -1,48 +1,76 @@
-"""Numbers as every displayed form shows them."""
+"""Format numbers as every displayed form of a table shows them."""
 
 from collections.abc import Sequence
-from math import floor, isfinite, log10
+from math import floor, log10
 from statistics import median_low
 
 LARGE = 1e7
 """From here on a number is in scientific notation."""
 SMALL = 1e-4
 """Below this a number is in scientific notation, whatever else its column holds."""
+ALWAYS_FIXED = 0.01
+"""From here up to `LARGE` a number is never in scientific notation."""
+USUAL_DECIMALS = 4
+FEWEST_DECIMALS = 2
+MOST_DECIMALS = 6
+ROUNDING_ERROR = 1e-14
 
 
 def format_numbers(name: str, values: Sequence[float]) -> list[str]:
-    """The cells of the column called `name`. No value is NaN."""
+    """Return the cells of the column called `name`. No value may be NaN."""
     if name == "se" or name.endswith("_se"):
         return [_standard_error(value) for value in values]
     if all(isinstance(value, int) for value in values):
         return [str(value) for value in values]
+
     sizes = [abs(value) for value in values if SMALL <= abs(value) < LARGE]
     decimals = _decimals(sizes)
-    smallest = min(0.01, 10.0 ** (1 - decimals))
-    fixed = [size for size in sizes if size >= smallest]
-    # A published 0.41 must not pose as 0.4100.
-    while decimals and all(abs(round(size, decimals - 1) - size) <= 1e-14 * size for size in fixed):
-        decimals -= 1
-    return [
-        f"{value:z.{decimals}f}" if value == 0 or smallest <= abs(value) < LARGE else f"{value:.2e}" for value in values
-    ]
+    smallest_with_two_digits = 10.0 ** (1 - decimals)
+    smallest_fixed = min(ALWAYS_FIXED, smallest_with_two_digits)
+    decimals = _without_trailing_zeros(decimals, [size for size in sizes if size >= smallest_fixed])
+
+    cells = []
+    for value in values:
+        if value == 0 or smallest_fixed <= abs(value) < LARGE:
+            cells.append(f"{value:z.{decimals}f}")
+        else:
+            cells.append(f"{value:.2e}")
+    return cells
 
 
 def _decimals(sizes: Sequence[float]) -> int:
+    """Choose the decimals of a column from the absolute values in it."""
     if not sizes:
-        return 4
-    largest, typical = max(sizes), median_low(sizes)
+        return USUAL_DECIMALS
+    largest = max(sizes)
     if largest < 0.1:
-        return min(6, 3 - floor(log10(largest)))
+        return min(MOST_DECIMALS, _decimals_for(largest, digits=4))
     # The median decides, so that one large value does not cost the others their digits.
-    return 4 if typical < 10 and largest < 1e4 else 2
+    if median_low(sizes) < 10 and largest < 10_000:
+        return USUAL_DECIMALS
+    return FEWEST_DECIMALS
+
+
+def _decimals_for(size: float, digits: int) -> int:
+    """Return the decimals that show `size` to so many significant digits."""
+    return max(0, digits - 1 - floor(log10(size)))
+
+
+def _without_trailing_zeros(decimals: int, sizes: Sequence[float]) -> int:
+    """Drop the decimals that are zero throughout, because a published 0.41 must not pose as 0.4100."""
+    for fewer in range(decimals):
+        if all(abs(round(size, fewer) - size) <= ROUNDING_ERROR * size for size in sizes):
+            return fewer
+    return decimals
 
 
 def _standard_error(value: float) -> str:
+    """Show a standard error to two significant digits."""
     if value == 0:
         return "exact"
     scientific = f"{value:.1e}"
     rounded = float(scientific)
-    if not isfinite(rounded) or not SMALL <= abs(rounded) < LARGE:
+    if not SMALL <= abs(rounded) < LARGE:
         return scientific
-    return f"{rounded:.{max(0, 1 - floor(log10(abs(rounded))))}f}"
+    decimals = _decimals_for(abs(rounded), digits=2)
+    return f"{rounded:.{decimals}f}"

@@ -1,4 +1,4 @@
-"""A table as the text of a file."""
+"""Write a table as the text of a file."""
 
 from mfa_cli.report.csv import to_csv
 from mfa_cli.report.latex import to_latex

@@ -1,3 +1,5 @@
+"""These tests cover the HTML report."""
+
 from html.parser import HTMLParser
 
 import pytest
@@ -10,13 +12,19 @@ IMAGES = {"drawn": {"svg": b"<svg/>", "png": b"png"}}
 
 
 class Page(HTMLParser):
+    """A page is read into its tags, their attributes and its text."""
+
     def __init__(self, source):
         super().__init__()
-        self.tags, self.attributes, self.text = [], [], ""
+        self.tags = []
+        self.attributes = []
+        self.text = ""
         self.feed(source)
 
     def handle_starttag(self, tag, attributes):
-        self.tags += [tag] * (tag != "wbr")
+        # Where a line may break depends on the text.
+        if tag != "wbr":
+            self.tags.append(tag)
         self.attributes += attributes
 
     def handle_data(self, data):
@@ -24,15 +32,21 @@ class Page(HTMLParser):
 
 
 def page(label, rows=1):
+    """Return a report that has the label wherever a user's text can go."""
     table = Table("long", label, {label: [label] * rows}, (label,))
     figures = [Figure("drawn", label, []), Figure("absent", "Absent", [])]
-    section = Section(label, label, [table, Table("s", "Stored", {}, role="data")], figures, [label], label)
-    return Page(to_html(Report(label, [section], [label], label, [label], label, {label: label}), IMAGES))
+    stored = Table("s", "Stored", {}, role="data")
+    section = Section(label, label, [table, stored], figures, warnings=[label], methods=label)
+    report = Report(
+        label, [section], warnings=[label], methods=label, citations=[label], spec=label, provenance={label: label}
+    )
+    return Page(to_html(report, IMAGES))
 
 
 @pytest.mark.parametrize("label", ['"><script>x</script>', "a_b &amp; c", "{{ 1 + 1 }}", "\x1b[2J\ud800", "../x"])
 def test_text_stays_text_everywhere(label):
-    awkward, plain = page(label), page("LABEL")
+    awkward = page(label)
+    plain = page("LABEL")
     assert awkward.tags == plain.tags
     assert awkward.text == plain.text.replace("LABEL", visible(label))
     assert ("alt", visible(label)) in awkward.attributes
