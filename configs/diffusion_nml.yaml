@@ -7,8 +7,14 @@ design:
   trials: 200
 
 models:
-  ratcliff: {type: ratcliff, label: Ratcliff, parameters: {muc: {by: Cond}}}
-  dmc: {type: dmc, label: DMC}
+  ratcliff:
+    type: ratcliff
+    label: Ratcliff
+    parameters: {muc: {range: [0.5, 9], by: Cond}, b: [0.15, 1.2], non_dec: [0.15, 0.6]}
+  dmc:
+    type: dmc
+    label: DMC
+    parameters: {muc: [0.5, 9], b: [0.15, 1.2], non_dec: [0.15, 0.6], tau: [0.015, 0.25], A: [0.005, 0.3]}
 
 analyses:
   nml: {estimator: nml, precision: 0.02}

@@ -8,7 +8,10 @@ design:
 
 # Raising every theta and lowering every lambda changes no prediction of LIM or FLMP, so one lambda is fixed.
 models:
-  lim: {type: lim, label: LIM, parameters: {lambda: {levels: {v2: 0.5}}}}
+  lim:
+    type: lim
+    label: LIM
+    parameters: {theta: [0.01, 0.99], lambda: {range: [0.01, 0.99], levels: {v2: 0.5}}}
   flmp: {extends: lim, type: flmp, label: FLMP}
   sdt: {extends: lim, type: sdt_perception, label: SDT}
 

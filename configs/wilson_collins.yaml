@@ -5,19 +5,21 @@ seed: 1
 design:
   bandit: {probabilities: [0.2, 0.8], trials: 1000}
 
-# Fits use the default ranges, in which the betas run from 0 to 50.
+# The ranges bound the fits, and the priors generate the data.
 models:
   bias: {type: bias}
   wsls: {type: wsls}
   rescorla_wagner:
     type: rescorla_wagner
-    parameters: {beta: {prior: {exponential: {mean: 1}}}}
+    parameters: {beta: {range: [0, 50], prior: {exponential: {mean: 1}}}}
   choice_kernel:
     type: choice_kernel
-    parameters: {beta_c: {prior: {exponential: {mean: 1}}}}
+    parameters: {beta_c: {range: [0, 50], prior: {exponential: {mean: 1}}}}
   rw_choice_kernel:
     type: rw_choice_kernel
-    parameters: {beta: {prior: {exponential: {mean: 1}}}, beta_c: {prior: {exponential: {mean: 1}}}}
+    parameters:
+      beta: {range: [0, 50], prior: {exponential: {mean: 1}}}
+      beta_c: {range: [0, 50], prior: {exponential: {mean: 1}}}
 
 analyses:
   panel_a:

@@ -69,6 +69,8 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
     plans = [study.analyses[name].plan for name in selected(study, request.only)]
     seconds, memory = sum(plan.seconds for plan in plans), max(plan.memory for plan in plans) + PROCESS_BYTES
     note(f"{study.title}: roughly {duration(seconds)} of work for one core, in {memory / 1e9:.1f} GB per process.")
+    for text in describe.defaults_from_data(list(study.models.values())):
+        note(text)
     for warning in study.warnings:
         warn(warning)
 
@@ -120,6 +122,7 @@ def validate_specs(specs: Sequence[Path]) -> None:
         notes = ["Times are rough, for one core; memory is per process."]
         if study.observed:
             notes.insert(0, f"The data are {describe.data(study.observed)}.")
+            notes[1:1] = describe.defaults_from_data(list(study.models.values()))
         _show(Table.from_rows("plan", f"{study.path} is valid", rows, notes=tuple(notes), role="view"))
         for warning in study.warnings:
             warn(warning)

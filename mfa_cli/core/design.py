@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,32 @@ class Bandit:
 
 
 @dataclass(frozen=True)
+class RewardScale:
+    """The scale of a task's rewards, from which a learning model takes its defaults."""
+
+    low: float
+    high: float
+    neutral: float
+    """The reward that parts wins from losses."""
+
+    @classmethod
+    def between(cls, low: float, high: float) -> "RewardScale":
+        """Zero is neutral where rewards have both signs, and else the middle of their range is."""
+        return cls(low, high, 0.0 if low < 0 < high else (low + high) / 2)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What observed data say about their task. Models take their defaults from it."""
+
+    latest: float = 0.0
+    """A round number of seconds that no response time exceeds."""
+    upper_is_correct: bool = True
+    rewards: tuple[RewardScale, ...] = ()
+    """One for each cell."""
+
+
+@dataclass(frozen=True)
 class Design:
     factors: tuple[str, ...] = ()
     cells: tuple[tuple[str, ...], ...] = ((),)
@@ -55,8 +82,23 @@ class Design:
     arms: int = 0
     blocks: int = 1
     rewards: tuple[float, float] = (0.0, 1.0)
-    """The lowest and highest reward, which set the scale of a learning model's defaults."""
+    """The lowest and highest reward."""
     bandit: Bandit | None = None
+    seen: Seen | None = None
+    """Only the design of observed response times or choices has this."""
+
+    @property
+    def identity(self) -> list[Any]:
+        """Seeds derive from this, so a field that is not in use leaves it unchanged."""
+        task = [self.rt_range, self.arms, self.blocks, self.rewards, self.bandit]
+        return ["Design", self.factors, self.cells, self.trees, self.trials, *task, *filter(None, [self.seen])]
+
+    @property
+    def reward_scales(self) -> tuple[RewardScale, ...]:
+        """The scale of each cell's rewards."""
+        if self.seen and self.seen.rewards:
+            return self.seen.rewards
+        return (RewardScale.between(*self.rewards),) * len(self.cells)
 
     def levels(self, factor: str) -> list[str]:
         column = self.factors.index(factor)
@@ -82,7 +124,9 @@ class Design:
         return len(self.cells) * (per_cell or self.blocks * max((row[0] for row in self.trials), default=1))
 
     def cell(self, index: int) -> "Design":
-        return replace(self, cells=self.cells[index : index + 1], trials=self.trials[index : index + 1])
+        only = slice(index, index + 1)
+        seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only])
+        return replace(self, cells=self.cells[only], trials=self.trials[only], seen=seen)
 
     def with_trials(self, trials: Array) -> "Design":
         """trials: (cells, trees)."""

@@ -1,10 +1,13 @@
 """What an analysis hands to the report: tables, descriptions of figures, and words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from mfa_cli.core.arrays import Array
+from mfa_cli.core.precision import SE_SHARE, rounded
 
 Row = dict[str, Any]
 Role = Literal["main", "data", "detail", "view"]
@@ -12,9 +15,15 @@ Style = Literal["line", "points", "both", "steps"]
 Numbers = Sequence[float] | Array
 
 
-def within(slack: Any, columns: str) -> dict[str, Any]:
-    """One tolerance for the columns that are named, with spaces between them."""
-    return dict.fromkeys(columns.split(), slack)
+def shared(error: Any, columns: str) -> dict[str, Any]:
+    """Give one error to the columns that are named, with spaces between them."""
+    return dict.fromkeys(columns.split(), error)
+
+
+def sampled(column: str, se: Any, floor: Any = 0.0, se_column: str = "se") -> dict[str, Any]:
+    """Return the errors of a Monte Carlo estimate and of its standard error. `floor` is for its other errors."""
+    se = np.nan_to_num(np.asarray(se, float), posinf=0)
+    return {column: np.hypot(se, floor), se_column: SE_SHARE * se}
 
 
 @dataclass(frozen=True)
@@ -31,9 +40,9 @@ class Table:
     data set, so a reference folder may leave it out. `view` is shown only: a stored table, rearranged."""
     hidden: tuple[str, ...] = ()
     """Columns that only the CSV file has."""
-    tolerance: Mapping[str, Any] = field(default_factory=dict)
-    """How far a column may move between machines: one number, or one per row. Infinity frees text as well.
-    Other numbers must agree to six digits."""
+    errors: Mapping[str, Any] = field(default_factory=dict)
+    """The error of computing a column: one number, or one per row. It sets the digits that are written and the
+    tolerance of `--check`. An infinite error marks a cell, text too, that may differ between machines."""
 
     @classmethod
     def from_rows(cls, name: str, title: str, rows: Sequence[Row], **options: Any) -> Self:
@@ -42,6 +51,21 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def errors_of(self, column: str) -> Array:
+        """Return the error of each cell. It is 0 where none is given."""
+        errors = np.asarray(self.errors.get(column, 0.0), float)
+        return np.broadcast_to(np.where(np.isnan(errors), 0, errors), len(self))
+
+    def rounded(self) -> Self:
+        """Return the table with no more digits than its errors support."""
+        columns = dict(self.columns)
+        for name in self.errors.keys() & columns.keys():
+            values = columns[name]
+            sample = values[:1] if isinstance(values, np.ndarray) and values.dtype != object else values
+            if any(isinstance(value, float) for value in sample):
+                columns[name] = rounded(np.array(values, float), self.errors_of(name))
+        return replace(self, columns=columns)
 
     @property
     def rows(self) -> list[Row]:

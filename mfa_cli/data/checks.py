@@ -7,8 +7,8 @@ from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import Lookup, code_key
 
 _OWN_KEYS = {
-    "response times": ("rt", "response", "rt_unit", "rt_range"),
-    "choices": ("choice", "reward", "block", "arms"),
+    "response times": ("rt", "response", "rt_unit", "rt_range", "missing_times"),
+    "choices": ("choice", "reward", "block", "recurring_blocks", "arms"),
     "counts": ("columns", "tree", "response", "count"),
 }
 _REASONS = {"response times": "`rt` is given", "choices": "`choice` is given", "counts": "no `rt` or `choice` is given"}

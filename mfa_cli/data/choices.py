@@ -3,21 +3,27 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isnan
+from math import ceil, isnan
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Participant
 from mfa_cli.core.data.choices import Choices
-from mfa_cli.core.design import Bandit, Design
+from mfa_cli.core.design import Bandit, Design, RewardScale, Seen
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.data.layout import Grid, combine, find_cells, find_people, merge
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import NO_RESPONSE, Lookup, as_identifier, code_key, identifier_key, listed, number, quoted
-from mfa_cli.data.table import Column, Table, declare
+from mfa_cli.data.table import Column, Table, declare, distinct
 
 MAX_ARMS = 100
+SHORTEST_BLOCK = 4
+"""Values of `block` that change more often than every this many trials are stimuli that take turns."""
+STRAY_SHARE = 0.025
+"""This share of the rewards at each end does not count for their scale."""
+COMMON_SHARE = 0.1
+"""A task has gains and losses where the rarer of them make up this share of the rewards."""
 
 _MISS = re.compile(r"-[0-9]+|99+|miss(ed|ing)?|time_?out|no_?resp(onse)?|nr|omi(t|tted|ssion)|too_?(slow|late)")
 
@@ -29,7 +35,7 @@ def read_choices(
     choices, faults = table[options.choice], Faults()
     with faults.under():
         arms, choice = _choices(table, choices, table[options.reward], options.arms, design.arms)
-        reward = _rewards(table, options.reward, choice >= 0)
+        reward = _rewards(table, options.reward, options.choice, choice >= 0)
     with faults.under():
         people = find_people(table, options, attributes)
     with faults.under():
@@ -40,13 +46,68 @@ def read_choices(
 
     made = choice >= 0
     table.warn_of(~made, "missed trial", "kept {} in place, to be neither scored nor learned from")
-    design = replace(design, arms=arms, rewards=_agreed_range(reward[made], design.bandit, table.file))
-    grid = Grid(people.of_row, cell[:, 0], len(people.names), len(design.cells))
-    starts = (
-        (block >= 0) & (np.diff(block, prepend=-1) != 0) for block in grid.deal(combine(blocks, len(table))[0], -1)
-    )
-    arrays = zip(grid.deal(made.astype(float)), grid.deal(choice, -1), grid.deal(reward), starts)
+    learner = people.of_row * len(design.cells) + cell[:, 0]
+    block = combine(blocks, len(table))[0]
+    order = _trial_order(table, options, learner, block)
+    grid = Grid(people.of_row[order], cell[order, 0], len(people.names), len(design.cells))
+    starts = [(each >= 0) & (np.diff(each, prepend=-1) != 0) for each in grid.deal(block[order], -1)]
+
+    teaches = made & ~_last_choices(learner, block, made, order)
+    scales = [reward_scale(reward[teaches & (cell[:, 0] == c)]) for c in range(len(design.cells))]
+    if design.bandit and design.bandit.pays:
+        scales = []
+    ends = _agreed_range(reward[made], design.bandit, table.file)
+    design = replace(design, arms=arms, rewards=ends, seen=Seen(rewards=tuple(scales)))
+    arrays = zip(grid.deal(made[order].astype(float)), grid.deal(choice[order], -1), grid.deal(reward[order]), starts)
     return people.participants(table, [Choices(design, *each) for each in arrays])
+
+
+def _trial_order(table: Table, options: DataOptions, learner: Array, block: Array) -> Array:
+    """Return the rows, sorted by participant and cell, in the order in which they are learned from.
+
+    That is the order of the file, except that a block which is resumed has its trials brought together.
+    """
+    order = np.argsort(learner, kind="stable")
+    episode = distinct(learner * (block.max() + 1) + block)[0]
+    run_starts = order[np.diff(episode[order], prepend=-1) != 0]
+    comebacks = np.delete(run_starts, np.unique(episode[run_starts], return_index=True)[1])
+    if not comebacks.size or options.recurring_blocks == "restart":
+        return order
+    if not options.recurring_blocks:
+        if len(table) / len(run_starts) >= SHORTEST_BLOCK:
+            cause = f"an earlier value of {listed(options.block)} comes back, and learning may restart or go on"
+            remedy = (
+                "Under `data`, add `recurring_blocks: restart` if the options are new each time, or "
+                "`recurring_blocks: resume` if they are the same."
+            )
+            raise table.error(cause, remedy, int(comebacks.min()))
+        table.warn(f"the values of {listed(options.block)} are interleaved, so each is learned apart from the others.")
+    return np.lexsort((episode, learner))
+
+
+def _last_choices(learner: Array, block: Array, made: Array, order: Array) -> Array:
+    """Mark the last choice of each block, whose reward enters no likelihood."""
+    rows = order[made[order]]
+    last = np.zeros(len(made), bool)
+    last[rows] = (np.diff(learner[rows], append=-1) != 0) | (np.diff(block[rows], append=-1) != 0)
+    return last
+
+
+def reward_scale(rewards: Array) -> RewardScale:
+    """Return the scale of one cell's rewards, in a way that no single trial decides.
+
+    The neutral reward is the middle of the scale. It moves to zero as rewards of both signs become common.
+    """
+    low, high = _reward_range(rewards)
+    if len(rewards) > 1:
+        ordered = np.sort(rewards)
+        stray = ceil(STRAY_SHARE * len(rewards))
+        if ordered[stray] < ordered[-1 - stray]:
+            low = float(ordered[stray])
+            high = float(ordered[-1 - stray])
+    rarer_sign = min((rewards < 0).sum(), (rewards > 0).sum()) / max(len(rewards), 1)
+    neutral = np.interp(rarer_sign, [STRAY_SHARE, COMMON_SHARE], [(low + high) / 2, 0])
+    return RewardScale(low, high, float(neutral))
 
 
 def _agreed_range(rewards: Array, bandit: Bandit | None, file: str) -> tuple[float, float]:
@@ -107,7 +168,7 @@ def _guess_arms(table: Table, column: Column, rewards: Column, missed: Array, ar
     return codes, size
 
 
-def _rewards(table: Table, name: str, made: Array) -> Array:
+def _rewards(table: Table, name: str, choice: str, made: Array) -> Array:
     """0 on a missed trial, whatever the file holds there."""
     rows = table.take(made)
     column = rows[name]
@@ -116,8 +177,11 @@ def _rewards(table: Table, name: str, made: Array) -> Array:
     rows.refuse(column, np.isnan(paid), "a choice needs its reward", remedy)
     nines = np.isin(np.abs(paid), (99, 999, 9999, 99999))
     if (stray := nines & (np.abs(paid) > 3 * np.abs(paid[~nines]).max(initial=0))).any():
-        advice = "If it is a code for no value, blank the choice to make this a missed trial."
-        rows.warn_of(stray, "reward", f"kept {{}} such as {paid[stray][0]:g}, far from all others", advice)
+        remedy = (
+            f"If so, make these trials missed ones: `derive: {{{choice}: 'ifelse({name} == {paid[stray][0]:g}, NA, "
+            f"{choice})'}}`. If it is a real reward, change the unit of the rewards with `derive`."
+        )
+        rows.refuse(column, stray, "it is far from all other rewards, and looks like a code", remedy)
     reward = np.zeros(len(table))
     reward[made] = paid
     return reward

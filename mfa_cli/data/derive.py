@@ -1,6 +1,6 @@
 """`missing`, `derive` and `where`: what the spec does to a table before it is read as data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -34,19 +34,35 @@ def expressions(options: DataOptions) -> tuple[dict[str, Expression], list[Expre
 
 
 def prepare(table: Table, options: DataOptions) -> Table:
-    """Blank the `missing` codes, add the derived columns, and keep the rows that meet every condition."""
-    derived, conditions = expressions(options)
+    """Blank the `missing` codes and add the derived columns."""
     table.require(options.missing)
     for name, codes in options.missing.items():
-        column, keys = table[name], set(map(code_key, codes))
+        column = table[name]
+        keys = set(map(code_key, codes))
         values = ["" if code_key(text) in keys else text for text in column.values]
         table = table.with_column(replace(column, values=values), table.lookup(name))
+    return with_derived(table, expressions(options)[0])
+
+
+def with_derived(table: Table, derived: Mapping[str, Expression]) -> Table:
+    """Add the derived columns in order. Each replaces a column that is spelled the same."""
     for name, expression in derived.items():
         evaluator = _Evaluator(table, ("derive", name))
         column = evaluator.column(evaluator(expression), expression.is_condition)
         at = table.header.index(name) if name in table.header else None
         table = table.with_column(replace(column, name=name), at)
-    for at, condition in enumerate(conditions):
+    return table
+
+
+def holds(table: Table, condition: Expression) -> Array:
+    """Return the rows in which a condition is true. It is not true where it is missing."""
+    evaluator = _Evaluator(table, ("where", 0))
+    return np.asarray(evaluator.numbers(evaluator(condition)) == 1)
+
+
+def keep_rows(table: Table, conditions: Iterable[tuple[int, Expression]]) -> Table:
+    """Keep the rows that meet every condition. Each comes with its place under `where`."""
+    for at, condition in conditions:
         table = _filter(table, condition, at)
     return table
 
@@ -54,7 +70,8 @@ def prepare(table: Table, options: DataOptions) -> Table:
 def _filter(table: Table, condition: Expression, at: int) -> Table:
     evaluator = _Evaluator(table, ("where", at))
     truth = evaluator.numbers(evaluator(condition))
-    unknown, keep = np.isnan(truth), truth == 1
+    unknown = np.isnan(truth)
+    keep = truth == 1
     if not (unknown | keep | (truth == 0)).all():
         raise refuse(f"'{condition.text}' is no condition", "Compare it with something.", "where", at)
     if not keep.any():

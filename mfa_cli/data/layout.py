@@ -41,14 +41,9 @@ class People:
     attributes: list[dict[str, str]]
     of_row: Array
 
-    def participants(
-        self, table: Table, data: Sequence[Data], lines: Sequence[Array] | None = None
-    ) -> tuple[Participant, ...]:
-        """Those who have a trial to score."""
-        everyone = [
-            Participant(name, data[p], self.attributes[p], lines[p] if lines else None)
-            for p, name in enumerate(self.names)
-        ]
+    def participants(self, table: Table, data: Sequence[Data]) -> tuple[Participant, ...]:
+        """Return those who have a trial to score."""
+        everyone = [Participant(*each) for each in zip(self.names, data, self.attributes)]
         empty = [each.name for each in everyone if not each.data.weights.any()]
         if len(empty) == len(everyone):
             raise table.error("there is no trial to score", "Check the columns that `data` names.")

@@ -38,8 +38,12 @@ class DataOptions(Options):
     rt_unit: Literal["s", "ms"] = "s"
     rt_range: OpenRange | None = None
     """In seconds. Trials outside are left out, and the likelihood and simulations are truncated to it."""
+    missing_times: Literal["ignore"] | None = None
+    """Leave out trials without a time, however many there are. That is right if they were lost at random."""
     choice: Name | None = None
     reward: Name | None = None
     block: Names = []
+    recurring_blocks: Literal["restart", "resume"] | None = None
+    """What learning does when an earlier value of `block` comes back."""
     arms: Names = []
     """The codes of the arms, in order."""

@@ -13,7 +13,7 @@ from mfa_cli.data.checks import check_options, is_mdt, roles
 from mfa_cli.data.choices import read_choices
 from mfa_cli.data.counts import read_long, read_wide
 from mfa_cli.data.delimited import read_table
-from mfa_cli.data.derive import expressions, prepare
+from mfa_cli.data.derive import expressions, keep_rows, prepare
 from mfa_cli.data.mdt import read_mdt
 from mfa_cli.data.options import DataOptions, Response
 from mfa_cli.data.response_times import read_response_times
@@ -54,6 +54,8 @@ def read(options: DataOptions, folder: Path, design: Design, attributes: Sequenc
         table.require(name for name in named if header_key(name) not in derived)
     with faults.under():
         table = prepare(table, options)
+        if kind is not ResponseTimes:  # their reader tells conditions on the time from the others
+            table = keep_rows(table, enumerate(expressions(options)[1]))
         if wide and faults.found:
             find_blocks(table, options, design)  # so that the missing columns are all named at once
     faults.raise_any()

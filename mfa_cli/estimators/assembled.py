@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.options import Name, Options
-from mfa_cli.core.output import Section, Table, within
+from mfa_cli.core.output import Section, Table
 from mfa_cli.estimators.base import Analysis, Setup
 
 SELECTORS = ("model", "transform", "criterion", "participant", "simulated", "fitted", "trials")
@@ -55,7 +55,8 @@ class TableOptions(Options):
     rows: Annotated[list[RowOptions], Field(min_length=1)]
 
     def assemble(self, name: str, analyses: Mapping[str, Analysis], sections: Mapping[str, Section]) -> Section:
-        rows, slack = [], []
+        rows = []
+        errors: dict[str, list[float]] = {"value": [], "se": []}
         for row in self.rows:
             table = next(t for t in sections[row.analysis].tables if t.name == row.analysis and t.role != "view")
             column, matches = analyses[row.analysis].value, np.ones(len(table), bool)
@@ -76,6 +77,8 @@ class TableOptions(Options):
                     "note": row.note,
                 }
             )
-            slack.append(np.broadcast_to(table.tolerance.get(column, 0), len(table))[at])
-        title, tolerance = self.title or name, within(np.array(slack), "value se difference")
-        return Section(name, title, [Table.from_rows(name, title, rows, tolerance=tolerance)])
+            errors["value"].append(table.errors_of(column)[at])
+            errors["se"].append(table.errors_of("se")[at])
+        errors["difference"] = errors["value"]
+        title = self.title or name
+        return Section(name, title, [Table.from_rows(name, title, rows, errors=errors)])

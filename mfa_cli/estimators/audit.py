@@ -3,18 +3,18 @@
 from math import inf
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from mfa_cli.core.errors import Faults, InputError
 from mfa_cli.core.options import one_or_more
-from mfa_cli.core.output import Row, Section, Table, within
+from mfa_cli.core.output import Row, Section, Table, sampled
+from mfa_cli.core.precision import SEARCH_ERROR
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.audit_checks import STANDARD_ERRORS, Auditor
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed, sentences
-from mfa_cli.estimators.compare import Nested, check_nested
 from mfa_cli.estimators.grids import GridOptions, check_transforms, grid_seconds
+from mfa_cli.estimators.nested import Nested, declared_pairs, nested
 from mfa_cli.estimators.scoring import penalty_seconds
 from mfa_cli.estimators.variants import refinements
 from mfa_cli.inference.criteria import Scoring
@@ -63,7 +63,8 @@ class Audit(GridOptions):
                     if "fia" in self.measures and (reason := _no_fia(model)):
                         warnings.append(f"{reason}. Its checks of FIA are left out.")
         faults.raise_any()
-        check_nested(setup, self.nested)
+        for pair in declared_pairs(setup, self.nested):
+            nested(*pair)
         return Plan(
             f"{counted(len(self.measures), 'measure')}, {counted(len(setup.models), 'model')}",
             seconds,
@@ -86,10 +87,10 @@ class Audit(GridOptions):
             section.warnings.append("No model is known to be nested in another. Name such pairs under `nested`.")
         names = ("measure", "check", "model", "other", "varied", "verdict", "value", "other_value", "se", "finding")
         columns = {name: [row.get(name) for row in rows] for name in names}
-        se = np.nan_to_num(np.array(columns["se"], float))
-        tolerance = within(2e-4 + 5 * se, "value other_value se") | {"finding": inf}
+        errors = sampled("value", columns["se"], floor=SEARCH_ERROR / 4)
+        errors |= {"other_value": errors["value"], "finding": inf}
         section.tables = [
-            Table(setup.name, title, columns, role="data", tolerance=tolerance),
+            Table(setup.name, title, columns, role="data", errors=errors),
             *_views(setup.name, title, rows),
         ]
         section.methods = sentences(
@@ -111,10 +112,9 @@ class Audit(GridOptions):
         for child in setup.models if "nesting" in self.checks else ():
             for parent in (setup.model(name) for name in ancestors(child.name)[1:] if name in setup.names):
                 if child.design == parent.design and child.family.observes is parent.family.observes:
-                    for pair in ((child, parent), (parent, child)):
-                        if pair not in pairs and verify(*pair).holds:
-                            pairs.append(pair)
-                            break
+                    orders = [(child, parent), (parent, child)]
+                    if not any(pair in pairs for pair in orders):
+                        pairs += [pair for pair in orders if verify(*pair).holds][:1]
         return pairs
 
 

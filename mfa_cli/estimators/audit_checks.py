@@ -15,7 +15,7 @@ from mfa_cli.estimators.grids import GridOptions
 from mfa_cli.estimators.variants import range_pair, refinements
 from mfa_cli.inference.criteria import fia_of, information_criterion
 from mfa_cli.inference.flexibility import Grid
-from mfa_cli.inference.information import touched_in
+from mfa_cli.inference.identification import identification
 from mfa_cli.inference.nml import nml
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
@@ -52,10 +52,9 @@ class Auditor:
             return [nml(model, model.design, self.precision, self.runner).estimate for model in models]
         if self.measure == "fia":
             return fia_of([(model, model.design) for model in models], self.precision, self.runner)
-        return [
-            Estimate(float(information_criterion(self.measure, len(touched_in(m, m.design)), m.design.total)) / 2)
-            for m in models
-        ]
+        ranks = [identification(model, model.design).rank for model in models]
+        penalties = information_criterion(self.measure, np.array(ranks), np.array([m.design.total for m in models]))
+        return [Estimate(float(penalty) / 2) for penalty in penalties]
 
     def _ordered(self, lesser: Model, greater: Model) -> Row:
         """Fails where the model that can do less is rated the more complex."""

@@ -70,6 +70,10 @@ class Analysis(Options):
         """Columns of the data file that it needs for each participant."""
         return []
 
+    def criteria_used(self) -> list[str]:
+        """The criteria by which it scores the data's models."""
+        return []
+
     def adapted(self, models: Sequence[Model]) -> tuple[Model, ...]:
         """The models under this analysis's own priors. Raises InputError."""
         free = {each.base for model in models for each in model.space.free}
@@ -99,7 +103,7 @@ def listed(words: Sequence[str], most: int = 8) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,.0f} {noun}s"
 
 
 def sentences(*parts: str | bool) -> str:

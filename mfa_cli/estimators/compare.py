@@ -1,30 +1,41 @@
 """`estimator: compare`."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Tag
 
-from mfa_cli.core.arrays import Array
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
-from mfa_cli.core.errors import Faults, refuse
-from mfa_cli.core.options import Name, Pair
-from mfa_cli.core.output import Section, Table
-from mfa_cli.core.task import Runner, Task, joined
-from mfa_cli.estimators import citations, describe, needs
+from mfa_cli.core.errors import Faults
+from mfa_cli.core.output import Section, Table, sampled
+from mfa_cli.core.task import Result, Runner, Task, joined
+from mfa_cli.estimators import citations, describe
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, sentences
-from mfa_cli.estimators.compare_tables import Comparison
+from mfa_cli.estimators.compare_tables import Comparison, Judged
 from mfa_cli.estimators.data_prior import DataPrior
-from mfa_cli.estimators.fit_tables import fit_warnings
-from mfa_cli.estimators.observed import Pooling, batches, check_fits, designs_of
+from mfa_cli.estimators.fitting import Fitted, fit_all, spans
+from mfa_cli.estimators.nested import Nested, declared_pairs, nested
+from mfa_cli.estimators.observed import (
+    Pooling,
+    check_fits,
+    check_task,
+    confounds,
+    designs_of,
+    parameter_counts,
+    sample_of,
+)
 from mfa_cli.estimators.scoring import PriorWeights, Selecting, check_criteria, penalty_seconds, prior_weights
-from mfa_cli.inference.criteria import Criterion, Scoring, measure, penalties, score
-from mfa_cli.inference.nesting import verify
+from mfa_cli.inference.criteria import CONFINED, Criterion, Scoring, penalties, predictive_scores, score, side_by_side
+from mfa_cli.inference.fit import Fits
+from mfa_cli.inference.nesting import Nesting
+from mfa_cli.models.model import Model
 
 PRECISION = {"aic": 0.0, "bic": 0.0, "nml": 0.02, "fia": 0.01, "evidence": 0.02, "cv": 0.25}
-Nested = Annotated[
-    list[Pair[Name]], BeforeValidator(lambda v: [v] if isinstance(v, list) and v and not isinstance(v[0], list) else v)
-]
+NEAR_TIES = 0.002
+"""About this share of a data prior's data sets can go to another model on another machine."""
 
 
 def _each_criterion(value: Any) -> Any:
@@ -61,15 +72,23 @@ class Compare(Pooling, Selecting):
         names = [each.name for each in self.participants(setup)]
         return {"participant": names, "model": setup.names, "criterion": list(self.criteria)}
 
+    def criteria_used(self) -> list[str]:
+        for_prior = [self.model_prior.criterion] if isinstance(self.model_prior, DataPrior) else []
+        return list(dict.fromkeys([*self.criteria, *for_prior]))
+
     def plan(self, setup: Setup) -> Plan:
-        designs, faults = designs_of(self.participants(setup)), Faults()
+        participants = self.participants(setup)
+        designs = designs_of(participants)
+        faults = Faults()
         check_fits(setup, setup.models)
+        if self._scoring.is_confined or isinstance(self.model_prior, DataPrior):
+            check_task(participants)
         seconds = sum(self._scoring.cost(model, design) for model in setup.models for design in designs)
         with faults.under():
             check_criteria(self.criteria, setup.models, designs)
             seconds += penalty_seconds(self._scoring, setup.models, designs)
         with faults.under():
-            check_nested(setup, self.nested, _whole_design(designs))
+            self._nestings(setup)
         if isinstance(self.model_prior, DataPrior):
             with faults.under("model_prior"):
                 seconds += self.model_prior.seconds(setup.models, designs)
@@ -77,48 +96,70 @@ class Compare(Pooling, Selecting):
             with faults.under():
                 prior_weights(self.model_prior, setup, setup.names)
         faults.raise_any()
-        counts_k = {"aic", "bic"} & set(self.criteria) or self.nested
-        warnings = [
-            f"{each}. AIC, BIC and tests count them all." for each in needs.not_identified(setup.models, designs)
-        ]
+        warnings = [f"{text}." for text in confounds(setup.models, participants)]
         size = (
             f"{counted(len(designs), 'data set')} of {counted(len(set(designs)), 'design')}, "
             f"{counted(len(setup.models), 'model')}"
         )
-        return Plan(size, seconds, warnings=warnings if counts_k else [])
+        return Plan(size, seconds, warnings=warnings)
+
+    def _nestings(self, setup: Setup) -> dict[tuple[str, str], Nesting]:
+        """Raise InputError unless each pair is nested, as it is fitted and on the cells that anyone has."""
+        participants = self.participants(setup)
+        designs = designs_of(participants)
+        whole = designs[0].with_trials(np.max([design.trials for design in designs], axis=0))
+        return {
+            (small.name, large.name): nested(small, large.widened, whole, sample_of(participants))
+            for small, large in declared_pairs(setup, self.nested)
+        }
+
+    def _measure(self, fitted: Sequence[Fitted], runner: Runner) -> Result:
+        """Return all that the criteria need from each participant, as (participants, models)."""
+        participants = fitted[0].participants
+        models = tuple(each.model for each in fitted)
+        scoring = self._scoring
+        measured = side_by_side([each.fits for each in fitted])
+        measured["n"] = np.concatenate([each.data.n for each in participants])
+        measured["k"] = parameter_counts(models, participants)
+        if scoring.is_confined:
+            measured["confined"] = np.transpose([each.confined(each.model.opening([]), runner) for each in fitted])
+        if {"evidence", "cv"} & set(self.criteria):
+            tasks = [
+                Task(_score, (models, data, [each.part(*span) for each in fitted], scoring), ("compare", models, span))
+                for span, data in spans(participants, models, scoring)
+            ]
+            measured |= joined(runner.map(tasks, "Scoring participants"))
+        return measured
 
     def run(self, setup: Setup, runner: Runner) -> Section:
-        participants, models, scoring = self.participants(setup), setup.models, self._scoring
-        names, designs = np.array([each.name for each in participants]), designs_of(participants)
-        seconds = sum(scoring.cost(model, designs[0]) for model in models)
-        parts = enumerate(batches(participants, seconds / designs[0].size))
-        tasks = [Task(measure, (models, data, scoring), ("compare", models, at)) for at, data in parts]
-        measured = joined(runner.map(tasks, "Scoring participants"))
+        participants = self.participants(setup)
+        models = setup.models
+        fitted = [fit_all(model, participants, runner) for model in models]
+        measured = self._measure(fitted, runner)
 
+        designs = designs_of(participants)
         distinct = {design: at for at, design in enumerate(dict.fromkeys(designs))}
-        own_design, groups, shared = np.array([distinct[design] for design in designs]), {}, {}
-        for criterion, precision in scoring.precision.items():
-            by_design = criterion in ("nml", "fia")
-            groups[criterion] = own_design * by_design
+        own_design = np.array([distinct[design] for design in designs])
+        judged = {}
+        for criterion, precision in self._scoring.precision.items():
+            by_design = criterion in CONFINED
+            groups = own_design if by_design else np.zeros_like(own_design)
             found = penalties(criterion, models, list(distinct) if by_design else designs[:1], precision, runner)
-            shared[criterion] = found[groups[criterion]]
-        scores = {criterion: score(criterion, measured, penalty) for criterion, penalty in shared.items()}
+            judged[criterion] = Judged(score(criterion, measured, found[groups]), found[groups], groups)
 
         section = Section(setup.name, self.title or "Model comparison")
-        estimates = [measured[f"x{m}"] for m in range(len(models))]
-        section.warnings += fit_warnings(models, names, measured["status"], measured["log_likelihood"], estimates)
+        section.warnings += [text for each in fitted for text in each.warnings()]
         prior = self._priors(setup, list(distinct), runner, section)[own_design]
-        whole = _whole_design(designs)
-        nested = {(a, b): verify(setup.model(a), setup.model(b), whole).on_boundary for a, b in self.nested}
-        Comparison(setup, names, measured, scores, groups, shared, prior, nested).fill(section)
+        Comparison(setup, fitted, measured, judged, prior, self._nestings(setup)).fill(section)
+        several = len(participants) > 1
         section.methods = sentences(
-            f"Each of {counted(len(names), 'data set')} was scored on its own design.",
+            f"Each of {counted(len(participants), 'data set')} was scored on its own design.",
             describe.fitting(models),
             self.criteria_text(models),
-            len(names) > 1 and "Frequencies and protected exceedance come from random-effects selection.",
+            several and "Frequencies and protected exceedance come from random-effects selection.",
             isinstance(self.model_prior, DataPrior) and str(self.model_prior),
         )
-        section.citations = citations.of(self.criteria) + citations.GROUP * (len(names) > 1)
+        section.citations = citations.of(self.criteria) + (citations.GROUP if several else [])
         return section
 
     def _priors(self, setup: Setup, designs: list[Design], runner: Runner, section: Section) -> Array:
@@ -127,33 +168,21 @@ class Compare(Pooling, Selecting):
             derived = [self.model_prior.derive(setup.models, design, self.folds, runner) for design in designs]
             prior, se = np.swapaxes(derived, 0, 1)
             columns = {"trials": np.repeat([design.total for design in designs], len(setup.models))}
-            notes, slack = (str(self.model_prior),), 0.02
+            notes = (str(self.model_prior),)
+            floor = NEAR_TIES
         else:
             prior = prior_weights(self.model_prior, setup, setup.names)[None]
-            se, columns, notes, slack = np.zeros_like(prior), {}, ("As given, normalised.",), 0
+            se = np.zeros_like(prior)
+            columns = {}
+            notes = ("As given, normalised.",)
+            floor = 0
         if self.model_prior:
             columns |= {"model": np.tile(setup.names, len(prior)), "prior": prior.ravel(), "se": se.ravel()}
-            title, tolerance = "Prior probability of each model", {"prior": slack, "se": slack}
-            section.tables.append(Table(f"{setup.name}_prior", title, columns, notes, tolerance=tolerance))
+            errors = sampled("prior", se.ravel(), floor)
+            title = "Prior probability of each model"
+            section.tables.append(Table(f"{setup.name}_prior", title, columns, notes, errors=errors))
         return np.broadcast_to(prior, (len(designs), len(setup.models)))
 
 
-def _whole_design(designs: list[Design]) -> Design:
-    """With every cell that anyone has."""
-    return designs[0].with_trials(np.max([design.trials for design in designs], axis=0))
-
-
-def check_nested(setup: Setup, pairs: list[list[str]], design: Design | None = None) -> None:
-    """That each pair is nested as it is declared to be."""
-    needs.known_models(setup, [name for pair in pairs for name in pair], "nested")
-    for small, large in ((setup.model(a), setup.model(b)) for a, b in pairs):
-        needs.same_task([small, large])
-        if small is large:
-            raise refuse(f"'{small.name}' is paired with itself", "Write each pair as [smaller, larger].", "nested")
-        if not (found := verify(small, large, design)).holds:
-            cause = f"'{small.name}' is not nested in '{large.name}', which cannot match it at {found.worst}"
-            raise refuse(
-                cause,
-                "Write each pair as [smaller, larger], and let the larger one's ranges hold the smaller.",
-                "nested",
-            )
+def _score(models: Sequence[Model], data: Data, fits: Sequence[Result], scoring: Scoring, rng: Rng) -> Result:
+    return predictive_scores(models, data, [Fits.unpacked(each) for each in fits], scoring, rng)

@@ -11,7 +11,8 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.design_options import MAX_TRIALS
 from mfa_cli.core.errors import refuse
 from mfa_cli.core.options import one_or_more
-from mfa_cli.core.output import Row, Section, Table
+from mfa_cli.core.output import Row, Section, Table, sampled, shared
+from mfa_cli.core.precision import SEARCH_ERROR
 from mfa_cli.estimators import describe, needs
 from mfa_cli.estimators.base import Setup
 from mfa_cli.estimators.observed import Pooling, designs_of
@@ -26,6 +27,9 @@ class ComplexityOptions(Pooling):
     """Numbers of trials per cell and tree, in place of the design's. Unequal trees keep their proportions."""
 
     value = "complexity"
+
+    def criteria_used(self) -> list[str]:
+        return [self.estimator]
 
     def designs(self, setup: Setup, model: Model) -> list[Design]:
         if self.pool is not None and self.trials:
@@ -62,22 +66,11 @@ class ComplexityOptions(Pooling):
         ]
         notes = (note, *(f"{model.label}: {describe.ranges(model)}." for model in setup.models))
         se = np.array([each.se for each in estimates])
-        tolerance = {
-            "complexity": 2e-4 + 5 * se,
-            "se": 2e-4 + se,
-            "ess": inf,
-            "fits": np.where(se > 0, inf, 0),
-            "stable_from": inf,
-        }
-        section = Section(
-            setup.name,
-            title,
-            [
-                Table.from_rows(
-                    setup.name, title, rows, notes=notes, hidden=("per_cell",) * (not self.trials), tolerance=tolerance
-                )
-            ],
-        )
+        errors = sampled("complexity", se, floor=SEARCH_ERROR / 2) | shared(np.where(se > 0, inf, 0), "ess fits")
+        errors |= sampled("stable_from", [row.get("stable_from_se") for row in rows], 0, "stable_from_se")
+        hidden = () if self.trials else ("per_cell",)
+        table = Table.from_rows(setup.name, title, rows, notes=notes, hidden=hidden, errors=errors)
+        section = Section(setup.name, title, [table])
         section.warnings += needs.whole_design(setup) if self.pool is None else []
         section.failures = [
             f"the complexity of '{model.name}' at {design.total:,} trials did not converge and is left empty. "

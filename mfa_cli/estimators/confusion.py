@@ -8,7 +8,8 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Figure, Matrix, Panel, Row, Section, Table, within
+from mfa_cli.core.output import Figure, Matrix, Panel, Row, Section, Table, shared
+from mfa_cli.core.precision import SE_SHARE
 from mfa_cli.core.task import Result
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Setup
@@ -17,6 +18,8 @@ from mfa_cli.inference.criteria import Scores
 from mfa_cli.models.model import Model
 
 Z = 1.959964
+STRAYS = 5e-4
+"""About this share of fits ends on another of two near-equal maxima on another machine."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,12 @@ def add_confusion(section: Section, setup: Setup, runs: Sequence[Run], prior: Ar
         for g, generator in enumerate(generators)
         for m, name in enumerate(setup.names)
     ]
-    # A near tie can fall the other way on another machine, and more of them where a score is sampled.
-    datasets, sampled = (len(runs[0].result["n"]), {c: any(run.scores[c].se.any() for run in runs) for c in criteria})
-    slack = np.array([max(1 / datasets, 0.03 if sampled[row["criterion"]] else 0.003) for row in rows]) * 1.01
-    tolerance = within(slack, "confusion se low high") | within(slack * datasets, "count failed")
-    wins = np.concatenate([np.tile(each["count"].sum(axis=0), len(generators)) for each in matrices.values()])
-    tolerance |= within(2 * slack * datasets / np.maximum(wins, 1), "inversion inversion_se")
-    section.tables.append(Table.from_rows(setup.name, section.title, rows, role="data", tolerance=tolerance))
+    by_matrix = [
+        _errors([run.scores[criterion] for run in runs if run.trials == n], columns)
+        for (n, criterion), columns in matrices.items()
+    ]
+    errors = {key: np.concatenate([each[key].ravel() for each in by_matrix]) for key in by_matrix[0]}
+    section.tables.append(Table.from_rows(setup.name, section.title, rows, role="data", errors=errors))
     diagonal = [row for row in rows if row["simulated"] == row["fitted"]]
     if len(matrices) == 1:
         section.tables += _matrix_views(setup, section.title, generators, *next(iter(matrices.items())))
@@ -85,6 +87,17 @@ def add_confusion(section: Section, setup: Setup, runs: Sequence[Run], prior: Ar
     if target:
         section.tables.append(trials_needed(setup, diagonal, criteria, target))
     section.warnings += _warnings(setup, runs)
+
+
+def _errors(scores: Sequence[Scores], matrices: Mapping[str, Array]) -> dict[str, Array]:
+    """Return how far each entry can move between machines, on which a near tie can fall the other way."""
+    datasets = len(scores[0].value)
+    unsettled = np.array([[each.unsettled().sum()] for each in scores])
+    count = np.broadcast_to(np.sqrt(unsettled) / 4 + STRAYS * datasets, matrices["count"].shape)
+    inversion = np.broadcast_to(count.sum(axis=0) / np.maximum(matrices["count"].sum(axis=0), 1), count.shape)
+    errors = shared(count, "count failed") | shared(count / datasets, "confusion low high")
+    errors["se"] = np.minimum(count / datasets, SE_SHARE * matrices["se"])
+    return errors | {"inversion": inversion, "inversion_se": np.minimum(inversion, SE_SHARE * matrices["inversion_se"])}
 
 
 def _entry(share: float, low: float, high: float) -> str:

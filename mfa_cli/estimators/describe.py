@@ -23,7 +23,9 @@ APPROXIMATE = (
 def fitting(models: Sequence[Model]) -> str:
     return sentences(
         not all(each.noisy for each in models)
-        and ("Likelihoods were maximised within the parameter ranges by damped Newton steps from several starts."),
+        and "Likelihoods were maximised by damped Newton steps from several starts.",
+        any(each.space.guessed and each.space.opened is None for each in models)
+        and "Only the ranges that were stated bounded the estimates.",
         any(each.noisy for each in models)
         and f"Simulated ones were maximised by differential evolution. {APPROXIMATE}",
     )
@@ -35,10 +37,11 @@ def data(observed: Observed) -> str:
     return f"{people[0].data.noun} from {trials} of {counted(len(people), 'participant')} in {observed.file}"
 
 
-def ranges(model: Model) -> str:
+def ranges(model: Model, mark_defaults: bool = False) -> str:
     groups: dict[tuple[str, str], list[str]] = {}
     for free, low, high in zip(model.space.free, model.space.low, model.space.high):
-        groups.setdefault((free.base, f"{low:g} to {high:g}"), []).append(free.name)
+        span = f"{low:g} to {high:g} by default" if mark_defaults and free.reach else f"{low:g} to {high:g}"
+        groups.setdefault((free.base, span), []).append(free.name)
     parts = [
         f"{names[0] if len(names) == 1 else f'{base} ({len(names)} levels)'} {span}"
         for (base, span), names in groups.items()
@@ -48,12 +51,42 @@ def ranges(model: Model) -> str:
 
 def priors(model: Model) -> str:
     groups: dict[str, list[str]] = {}
-    for free in model.space.free:
-        groups.setdefault(str(free.setting.prior.distribution) if free.setting.prior else "uniform", []).append(
-            free.name
-        )
+    for free, low, high in zip(model.space.free, *model.prior.box):
+        prior = free.setting.prior
+        if not prior:
+            text = f"uniform from {low:g} to {high:g}"
+        elif free.reach or (low, high) == prior.distribution.support:
+            text = str(prior.distribution)
+        else:
+            text = f"{prior.distribution}, cut to {low:g} to {high:g}"
+        groups.setdefault(text, []).append(free.name)
     parts = [f"{listed(names)} {prior}" for prior, names in groups.items()]
     return f"{model.label}: {'; '.join([*parts, *model.space.prior_where]) or 'no free parameters'}"
+
+
+def defaults_from_data(models: Sequence[Model]) -> list[str]:
+    """Return a sentence for each default that the data have set, unless the spec gives another value."""
+    found: dict[str, list[str]] = {}
+    for model in models:
+        if not model.design.seen:
+            continue
+        cells = model.cells(model.space.high)
+        for name, default in model.space.defaults.items():
+            values = [np.ravel(cell[name])[0] for cell in cells]
+            if default.in_cells and values == [each.value for each in default.in_cells]:
+                found.setdefault(f"{name} is {_by_cell(values, model.design)}", []).append(model.label)
+        share = model.space.settings.get("contaminants")
+        if share and share.value != 0 and "contaminant_max" in model.space.fixed:
+            amount = "a fitted share" if share.value is None else f"a share of {share.value}"
+            window = f"{cells[0]['contaminant_min']:g} to {cells[0]['contaminant_max']:g} s"
+            found.setdefault(f"{amount} of the trials are contaminants, uniform on {window}", []).append(model.label)
+    return [f"In {listed(labels)}, {text}." for text, labels in found.items()]
+
+
+def _by_cell(values: Sequence[float], design: Design) -> str:
+    if len(set(values)) == 1:
+        return f"{values[0]:g}"
+    return listed([f"{value:g} in {cell}" for value, cell in zip(values, design.cell_names)])
 
 
 def trials(design: Design) -> str:
@@ -79,7 +112,7 @@ def model(declared: Model, kind: str) -> str:
     simulated = (
         f", with a likelihood from {declared.recipe.simulated:,} simulated trials per cell" if declared.noisy else ""
     )
-    return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared), *fixed])}."
+    return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared, mark_defaults=True), *fixed])}."
 
 
 def task(declared: Model) -> str:

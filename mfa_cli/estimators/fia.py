@@ -1,17 +1,17 @@
 """`estimator: fia`."""
 
-import numpy as np
 
-from mfa_cli.core.output import Row, Section
+from mfa_cli.core.output import Section
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations, describe, needs
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed
 from mfa_cli.estimators.complexity import ComplexityOptions
 from mfa_cli.inference.cost import fia_seconds
 from mfa_cli.inference.criteria import fia_of
-from mfa_cli.inference.information import stable_from, touched_in
+from mfa_cli.inference.fia import Stability, stable_from
+from mfa_cli.inference.information import touched_in
 
-STABLE = "Above `stable_from` trials, FIA's order of these models no longer changes. "
+STABLE = "Above `stable_from` trials, FIA's order of these models no longer changes."
 
 
 class Fia(ComplexityOptions):
@@ -25,17 +25,20 @@ class Fia(ComplexityOptions):
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         cases = self.cases(setup)
-        estimates, extras = fia_of(cases, self.precision, runner), list[Row]()
-        k, values = (np.array([len(touched_in(*case)) for case in cases]), np.array([e.value for e in estimates]))
+        estimates = fia_of(cases, self.precision, runner)
+        stabilities = []
         for _, design in cases:
-            rivals = [other == design for _, other in cases]
-            extras.append({"stable_from": stable_from(k[rivals], values[rivals], design.total) or None})
-        note = STABLE * any(extra["stable_from"] for extra in extras) + "Ranges:"
+            rivals = [at for at, (_, other) in enumerate(cases) if other == design]
+            k = [len(touched_in(*cases[at])) for at in rivals]
+            stabilities.append(stable_from(k, [estimates[at] for at in rivals], design.total))
+        extras = [
+            {"stable_from": each.trials or None, "stable_from_se": each.se if each.trials else None}
+            for each in stabilities
+        ]
+        note = f"{STABLE} Ranges:" if any(each.trials for each in stabilities) else "Ranges:"
         section = self.section(setup, "FIA complexity", estimates, extras, note)
         section.warnings += dict.fromkeys(
-            unstable(design.total, extra["stable_from"])
-            for (_, design), extra in zip(cases, extras)
-            if design.total < (extra["stable_from"] or 0)
+            unstable(design.total, each) for (_, design), each in zip(cases, stabilities) if design.total < each.trials
         )
         section.methods = (
             "The Fisher information approximation was computed by adaptive importance sampling to a "
@@ -47,9 +50,8 @@ class Fia(ComplexityOptions):
         return section
 
 
-def unstable(trials: float, needed: float) -> str:
+def unstable(trials: float, needed: Stability) -> str:
     return (
         f"With {trials:,.0f} trials FIA rates a model with fewer parameters as the more complex; "
-        "its order is stable "
-        f"from about {needed:,.0f} trials. Prefer NML here."
+        f"its order is stable from about {needed.trials:,} trials (se {needed.se:,.0f}). Prefer NML here."
     )

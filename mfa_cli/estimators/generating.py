@@ -14,7 +14,7 @@ from mfa_cli.core.output import Row
 from mfa_cli.core.task import Result, Runner
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Analysis, Setup
-from mfa_cli.estimators.fit import fit_all
+from mfa_cli.estimators.fitting import fit_all
 from mfa_cli.estimators.observed import check_fits
 from mfa_cli.inference.fit import FAILED
 from mfa_cli.models.model import Model
@@ -39,19 +39,17 @@ class Generating(Analysis):
         """The parameter vectors to take in turn, or None to draw from the prior."""
         if self.source == "prior" or not setup.observed:
             return None
-        fits = fit_all(model, setup.observed.participants, runner)
+        fits = fit_all(model, setup.observed.participants, runner).fits
         needed = model.touched(np.array([model.design.trials]))
-        if not (whole := (fits["status"] != FAILED) & (fits["touched"] >= needed).all(axis=1)).any():
+        whole = (fits.status != FAILED) & (fits.touched >= needed).all(axis=1)
+        if not whole.any():
             raise RunError(f"no participant gives an estimate of every parameter of '{model.name}'. Use `from: prior`.")
-        return fits["x"][whole]
+        return fits.x[whole]
 
     def source_text(self, generators: Sequence[Model]) -> str:
         if self.source == "fits":
             return "Generating parameters were the estimates of each participant with complete data, in turn."
-        return (
-            "Generating parameters were drawn from the priors, "
-            f"truncated to the ranges ({'. '.join(map(describe.priors, generators))})."
-        )
+        return f"Generating parameters were drawn from the priors ({'. '.join(map(describe.priors, generators))})."
 
 
 def generate(

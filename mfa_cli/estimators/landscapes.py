@@ -13,12 +13,14 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Participant
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table, within
+from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table, sampled, shared
+from mfa_cli.core.precision import SE_SHARE
 from mfa_cli.core.task import Result, Runner
 from mfa_cli.estimators import citations
 from mfa_cli.estimators.base import Setup
 from mfa_cli.estimators.confusion import Run
-from mfa_cli.estimators.fit import fit_all
+from mfa_cli.estimators.fitting import fit_all
+from mfa_cli.inference.criteria import side_by_side
 from mfa_cli.inference.fit import FAILED
 
 RESAMPLES = 40
@@ -102,8 +104,13 @@ class Landscape:
 
 def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: Runner) -> None:
     placed = comparable(setup, [run.design for run in runs])
-    fits = [fit_all(model, [each for each, _ in placed], runner) for model in setup.models if placed]
-    observed = {key: np.transpose([own[key] for own in fits]) for key in ("log_likelihood", "status")}
+    observed = {}
+    if placed and setup.observed:
+        everyone = setup.observed.participants
+        names = [each.name for each in everyone]
+        rows = [names.index(each.name) for each, _ in placed]
+        whole = side_by_side([fit_all(model, everyone, runner).fits for model in setup.models])
+        observed = {key: values[rows] for key, values in whole.items()}
     landscapes = []
     for first, second in (pair for pair in combinations(runs, 2) if pair[0].trials == pair[1].trials):
         pair = [setup.names.index(run.generator.name) for run in (first, second)]
@@ -114,17 +121,18 @@ def add_landscapes(section: Section, setup: Setup, runs: Sequence[Run], runner: 
             landscapes.append(Landscape(first, second, below, above, own))
     if not landscapes:
         return
-    name, rows = f"{setup.name}_landscape", [each.separation() for each in landscapes]
-    cut_se, correct_se = (np.nan_to_num([row[key] for row in rows]) for key in ("cut_se", "correct_se"))
-    tolerance = within(0.01 + 3 * cut_se, "cut cut_se") | within(0.005 + correct_se, "correct correct_se")
-    title, role = "The cut that separates two models best", "main" if len(rows) <= 10 else "data"
-    section.tables.append(Table.from_rows(name, title, rows, notes=(NOTE,), role=role, tolerance=tolerance))
+    name = f"{setup.name}_landscape"
+    cuts = [each.separation() for each in landscapes]
+    cut_se, correct_se = (np.nan_to_num([row[key] for row in cuts]) for key in ("cut_se", "correct_se"))
+    # The data sets are the same on every machine, but one fit can move the best cut to another gap between them.
+    errors = sampled("cut", cut_se, floor=0.002, se_column="cut_se")
+    errors |= {"correct": 0.001 + correct_se / 5, "correct_se": SE_SHARE * correct_se}
+    title, role = "The cut that separates two models best", "main" if len(cuts) <= 10 else "data"
+    section.tables.append(Table.from_rows(name, title, cuts, notes=(NOTE,), role=role, errors=errors))
     if places := [row for each in landscapes for row in each.places()]:
-        tolerance = within(0.01, "difference share_model share_other") | {"favours": np.inf}
+        errors = shared(0.002, "difference share_model share_other") | {"favours": np.inf}
         title = "Observed differences"
-        section.tables.append(
-            Table.from_rows(f"{setup.name}_observed", title, places, role="data", tolerance=tolerance)
-        )
+        section.tables.append(Table.from_rows(f"{setup.name}_observed", title, places, role="data", errors=errors))
     drawn = [each for each in landscapes if (each.observed if places else each.first.trials == runs[-1].trials)]
     section.figures.append(Figure(name, CAPTION, [each.panel() for each in drawn[:MOST_PANELS]]))
     section.citations.append(citations.CROSS_FITTING)

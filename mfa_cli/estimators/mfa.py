@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.options import one_or_more
-from mfa_cli.core.output import Figure, Panel, Raster, Row, Section, Table
+from mfa_cli.core.output import Figure, Panel, Raster, Row, Section, Table, sampled
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed, sentences
@@ -141,11 +141,12 @@ class _Case:
 def _table(name: str, title: str, cases: Sequence[_Case], notes: tuple[str, ...]) -> Table:
     rows, se = [case.row() for case in cases], np.array([case.measured.se for case in cases])
     # Solvers differ in their last digits between machines, which can move a prediction across an edge.
-    slack = 5 * se + [0 if case.grid.model.family.closed_form else 1e-3 for case in cases]
-    tolerance = {"complexity": slack, "se": se, "occupied": slack * [row["cells"] for row in rows]}
+    edges = [0 if case.grid.model.family.closed_form else 2e-4 for case in cases]
+    errors = sampled("complexity", se, floor=edges)
+    errors["occupied"] = errors["complexity"] * [row["cells"] for row in rows]
     hidden = [key for key in ("dropped", "outside") if not any(row[key] for row in rows)]
     hidden += ["predictions"] * all(row["predictions"] == row["cells"] for row in rows)
-    return Table.from_rows(name, title, rows, notes=notes, hidden=tuple(hidden), tolerance=tolerance)
+    return Table.from_rows(name, title, rows, notes=notes, hidden=tuple(hidden), errors=errors)
 
 
 def _grid_text(grid: Grid) -> str:

@@ -6,7 +6,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Setup, listed
-from mfa_cli.inference.information import unidentified
+from mfa_cli.inference.identification import Identification, identification
 from mfa_cli.models.model import Model
 
 MAX_TERMS = 20_000_000
@@ -66,20 +66,21 @@ def information(models: Sequence[Model], designs: Sequence[Design]) -> None:
 
 
 def not_identified(models: Sequence[Model], designs: Sequence[Design]) -> list[str]:
-    """A sentence for each model that some design does not identify."""
-    # Identification depends on which trees have trials, and hardly on how many.
-    patterns = {tuple(n > 0 for row in design.trials for n in row): design for design in designs}
-    found = []
-    for model in (model for model in models if not model.noisy):
-        for design in list(patterns.values())[:50]:
-            if names := unidentified(model, design):
-                where = "this design" if len(patterns) == 1 else "the design of some participants"
-                change = "can change together without changing" if len(names) > 1 else "has no effect on"
-                found.append(
-                    f"model '{model.name}' is not identified in {where}: {listed(names)} {change} its predictions"
-                )
-                break
-    return found
+    """Return a sentence for each model that some design does not identify."""
+    return [text for model in models for text in confounds(model, [identification(model, each) for each in designs])]
+
+
+def confounds(model: Model, found: Sequence[Identification]) -> list[str]:
+    """Return a sentence about the first of several designs that does not identify a model, if any."""
+    for each in found:
+        if each.confounded:
+            where = "this design" if len(set(found)) == 1 else "the design of some participants"
+            change = "can change together without changing" if len(each.confounded) > 1 else "has no effect on"
+            return [
+                f"model '{model.name}' is not identified in {where}: {listed(each.confounded)} {change} its "
+                f"predictions, so it has k = {each.rank}"
+            ]
+    return []
 
 
 def whole_design(setup: Setup) -> list[str]:

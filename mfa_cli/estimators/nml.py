@@ -84,7 +84,7 @@ class Nml(ComplexityOptions):
         )
         methods = listed([METHODS[method][1] for method in dict.fromkeys(each.method for each in found)])
         sizes = listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)))
-        fitting = EVOLUTION if evolution else describe.fitting(setup.models)
+        fitting = EVOLUTION if evolution else describe.fitting([model.opening([]) for model in setup.models])
         section.methods = f"The NML complexity, {meaning}, was found by {methods}, with {sizes}. {fitting}"
         section.citations = citations.of(["nml"])
         return section

@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer
 
+from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data, Participant
 from mfa_cli.core.design import Design
-from mfa_cli.core.errors import Fault, InputError, refuse
+from mfa_cli.core.errors import refuse
 from mfa_cli.core.options import Name
 from mfa_cli.estimators import describe, needs
-from mfa_cli.estimators.base import Analysis, Setup
+from mfa_cli.estimators.base import Analysis, Setup, counted
 from mfa_cli.inference.cost import batch_size
+from mfa_cli.inference.identification import Identification, identification
 from mfa_cli.models.model import Model
 
 POOLED = "pooled"
+SAMPLED = 5
 
 
 class Pooling(Analysis):
@@ -54,30 +56,58 @@ def check_fits(setup: Setup, models: Sequence[Model]) -> None:
     needs.likelihood(models)
     first = setup.observed.participants[0].data
     for model in models:
-        own, found = model.design, first.design
-        if model.family.observes is not type(first) or (own.cells, own.trees) != (found.cells, found.trees):
-            cause = (
-                f"model '{model.name}' describes {describe.task(model)}, "
-                f"but the data are {describe.kind(first.noun, found)}"
-            )
+        if not describes(model, first):
+            found = describe.kind(first.noun, first.design)
+            cause = f"model '{model.name}' describes {describe.task(model)}, but the data are {found}"
             raise refuse(cause, needs.SAME_TASK)
-    faults: dict[int, Fault] = {}
-    for model in (model for model in models if not model.noisy):
-        points = model.probes(256)
-        cells = model.cells(model.space.region.from_cube(np.vstack([points, points.round()])))
-        with model.guard():
-            impossible = model.family.rules_out(cells)
-        if impossible is None:
-            continue
-        for each in setup.observed.participants:
-            for place, cause, remedy in impossible(each.data):
-                line = int(each.lines[place]) if each.lines is not None else None
-                fault = Fault(f"{cause} under model '{model.name}'", remedy, file=setup.observed.file, line=line)
-                faults.setdefault(line or 0, fault)
-    if faults:
-        shown = [faults[line] for line in sorted(faults)[:5]]
-        more = f" ({len(faults) - 5:,} more lines are like these)" * (len(faults) > 5)
-        raise InputError(*shown[:-1], replace(shown[-1], cause=shown[-1].cause + more))
+
+
+def describes(model: Model, data: Data) -> bool:
+    """Say whether a model is one of this kind of data, with the same cells and trees."""
+    same_layout = model.design.cells == data.design.cells and model.design.trees == data.design.trees
+    return model.family.observes is type(data) and same_layout
+
+
+def check_task(participants: Sequence[Participant]) -> None:
+    """Raise InputError where the data contradict the task that the spec states."""
+    contradicted = {each.name: text for each in participants if (text := each.data.contradiction())}
+    if contradicted:
+        name, text = next(iter(contradicted.items()))
+        others = f" ({counted(len(contradicted) - 1, 'more participant')} like this)" if len(contradicted) > 1 else ""
+        remedy = (
+            "Remove `bandit` from `design`, and each trial is predicted from the participant's own history. "
+            "Or correct it: learning restarts with each of its blocks, which `block` under `data` must mark."
+        )
+        raise refuse(f"for {name}, {text}{others}", remedy)
+
+
+def sample_of(participants: Sequence[Participant]) -> Data:
+    """Return the trials of a few participants as one data set, on which a learner can be tried without a task."""
+    some = [each.data for each in participants[:SAMPLED]]
+    return some[0].pool(some)
+
+
+def identifications(model: Model, participants: Sequence[Participant]) -> list[Identification]:
+    """Return what each participant's design identifies of a model."""
+    patterns = [(each.data.trials() > 0).tobytes() for each in participants]
+    groups = defaultdict(list)
+    for pattern, each in zip(patterns, participants):
+        groups[pattern].append(each)
+    found = {
+        pattern: identification(model, members[0].data.design_of(0), sample_of(members))
+        for pattern, members in groups.items()
+    }
+    return [found[pattern] for pattern in patterns]
+
+
+def parameter_counts(models: Sequence[Model], participants: Sequence[Participant]) -> Array:
+    """Return k (participants, models): the number of parameters that each one's design tells apart."""
+    return np.transpose([[each.rank for each in identifications(model, participants)] for model in models])
+
+
+def confounds(models: Sequence[Model], participants: Sequence[Participant]) -> list[str]:
+    """Return a sentence for each model that some participant's design does not identify."""
+    return [text for model in models for text in needs.confounds(model, identifications(model, participants))]
 
 
 def designs_of(participants: Sequence[Participant]) -> list[Design]:

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from math import inf
 
 import numpy as np
-from scipy.special import chdtrc
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.output import Row
-from mfa_cli.core.task import Result
-from mfa_cli.inference.criteria import TIE, Scores, packed, score
-from mfa_cli.numerics.importance import Estimate
+from mfa_cli.core.output import Row, Table, sampled, shared
+from mfa_cli.core.precision import ERRORS_ALLOWED, SE_SHARE, SEARCH_ERROR
+from mfa_cli.estimators.base import listed
+from mfa_cli.estimators.fitting import Fitted
+from mfa_cli.inference.chi_square import chi_bar_tail
+from mfa_cli.inference.criteria import TIE, Scores
+from mfa_cli.inference.nesting import Nesting
 
 EVERYONE = "(all)"
+DEVIANCE_ERROR = 3 * SEARCH_ERROR
+"""This is the error of a difference between two deviances."""
+BETTER = 0.1
+"""A smaller model whose deviance is lower by this much is not nested where the participant lies."""
 
 
 def differences(criterion: str, scores: Scores, participants: Sequence[str], models: Sequence[str]) -> Iterator[Row]:
@@ -36,28 +43,73 @@ def differences(criterion: str, scores: Scores, participants: Sequence[str], mod
             }
 
 
-def likelihood_ratios(
-    measured: Result, participants: Sequence[str], models: Sequence[str], small: str, large: str, on_boundary: bool
-) -> Iterator[Row]:
-    """A test for each participant, and with several, one of the sum."""
-    fits, pair = score("deviance", measured, packed([Estimate(0.0)])), [models.index(small), models.index(large)]
-    sound = fits.sound[:, pair].all(axis=1) & np.isfinite(fits.value[:, pair[1]])
-    deviance: Array = np.where(sound[:, None], fits.value[:, pair], np.nan)
-    statistics = np.maximum(deviance[:, 0] - deviance[:, 1], 0).round(7)
-    freedoms, errors = np.diff(measured["k"][:, pair])[:, 0], np.hypot(*fits.se[:, pair].T)
-    cases = list(zip(participants, statistics, freedoms, errors))
-    if len(cases) > 1:
-        cases.append((EVERYONE, statistics[sound].sum(), freedoms[sound].sum(), np.linalg.norm(errors[sound])))
-    caveat = "conservative: on a bound" if on_boundary else ""
-    for name, statistic, df, se in cases:
+def likelihood_ratios(small: Fitted, large: Fitted, df: Array, nesting: Nesting, summed: Array) -> Iterator[Row]:
+    """Yield a test for each participant, and with several, one of the sum over those marked in `summed`."""
+    with np.errstate(invalid="ignore"):
+        statistics = 2 * (large.fits.log_likelihood - small.fits.log_likelihood)
+    statistics[~(small.sound & large.sound)] = np.nan
+    errors = 2 * np.hypot(small.fits.error, large.fits.error)
+    held = large.fits.on_bound[:, list(nesting.on_bound)].sum(axis=1)
+    groups = [(each.name, np.array([d])) for d, each in enumerate(small.participants)]
+    if len(groups) > 1:
+        groups.append((EVERYONE, np.flatnonzero(summed)))
+    for name, members in groups:
+        statistic = np.maximum(statistics[members], 0).sum()
+        freedoms = int(np.maximum(df[members], 0).sum())
+        one_sided = 0
+        tested = freedoms
+        note = ""
+        if len(nesting.on_bound) == 1:
+            one_sided = int((df[members] > 0).sum())
+            note = "chi-bar-square, as the smaller model lies on a bound"
+        elif nesting.on_bound:
+            # Given which parameters end on their bounds, the statistic is chi-square in the others (Susko 2013).
+            tested -= int(np.minimum(held, df)[members].sum())
+            note = f"p has {tested} df, as the smaller model lies on bounds"
+        obstacle = _obstacle(nesting, freedoms, statistics[members] + 3 * errors[members])
+        p, nearby = (chi_bar_tail(tested, one_sided, statistic + shift) for shift in (0, DEVIANCE_ERROR))
         yield {
             "participant": name,
             "criterion": "likelihood_ratio",
-            "model": small,
-            "other": large,
-            "se": se,
+            "model": small.model.name,
+            "other": large.model.name,
+            "se": float(np.linalg.norm(errors[members])),
             "statistic": statistic,
-            "df": int(df),
-            "p": chdtrc(df, statistic) if df > 0 else None,
-            "note": caveat if df > 0 else "no chi-square test: as many parameters",
+            "df": freedoms,
+            "p": None if obstacle else p,
+            "note": f"no chi-square test: {obstacle}" if obstacle else note,
+            "p_error": abs(nearby - p),
         }
+
+
+def _obstacle(nesting: Nesting, df: int, statistics: Array) -> str:
+    """Say why no chi-square distribution applies, if none does."""
+    if nesting.idle:
+        return f"the smaller model leaves {listed(nesting.idle)} without effect"
+    if df <= 0:
+        return "as many parameters"
+    if np.isnan(statistics).any():
+        return "a fit failed"
+    return "the smaller model fits better" if (statistics < -BETTER).any() else ""
+
+
+def pairs_table(name: str, rows: Sequence[Row], summed: int) -> Table:
+    """Store the rows of `differences` and `likelihood_ratios`. Those of everyone sum so many participants."""
+
+    def column(key: str) -> Array:
+        return np.array([row.get(key) for row in rows], float)
+
+    se = np.nan_to_num(column("se"))
+    counts = np.array([summed if row["participant"] == EVERYONE else 1 for row in rows])
+    errors = sampled("difference", se, floor=DEVIANCE_ERROR * np.sqrt(counts))
+    error = errors["difference"]
+    is_marginal = np.abs(np.abs(column("difference")) - np.maximum(2 * se, TIE)) < ERRORS_ALLOWED * se + TIE / 2
+    errors |= shared(error, "statistic") | {
+        "bayes_factor": column("bayes_factor") * error / 2,
+        "log_bayes_factor": error / 2,
+        "log_bayes_factor_se": SE_SHARE * se / 2,
+        "p": column("p_error") * error / DEVIANCE_ERROR,
+        "favours": np.where(is_marginal, inf, 0),
+    }
+    stored = [{key: value for key, value in row.items() if key != "p_error"} for row in rows]
+    return Table.from_rows(name, "Pairs of models", stored, role="data", errors=errors)

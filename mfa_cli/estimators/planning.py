@@ -2,7 +2,7 @@
 
 from math import inf
 
-from mfa_cli.core.output import Figure, Panel, Row, Rule, Series, Table, within
+from mfa_cli.core.output import Figure, Panel, Row, Rule, Series, Table, shared
 from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import Setup
 from mfa_cli.models.model import Model
@@ -46,7 +46,7 @@ def trials_needed(setup: Setup, diagonal: list[Row], criteria: list[str], target
         "`trials_low` is the fewest at which every interval reaches the target, and `trials_high` the fewest at "
         "which every interval lies above it. The model is the one recovered least often."
     )
-    tolerance = within(0.01, "confusion low high") | within(inf, "trials_low trials_high")
+    errors = shared(0.002, "confusion low high") | shared(inf, "trials_low trials_high")
     return Table.from_rows(
-        f"{setup.name}_target", "Trials needed", rows, notes=(note,), hidden=("trials",), tolerance=tolerance
+        f"{setup.name}_target", "Trials needed", rows, notes=(note,), hidden=("trials",), errors=errors
     )

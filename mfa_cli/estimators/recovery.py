@@ -103,7 +103,7 @@ class Recovery(Generating, Selecting):
         seconds = each * sum(scoring.cost(model, design) for model in setup.models for design in designs)
         # Only where it is cheap to tell. For other models, the recovered parameters show it.
         unidentified = needs.not_identified([model for model in setup.models if model.family.tabulated], designs)
-        warnings = [f"{each}. AIC and BIC count them all." for each in unidentified] + needs.whole_design(setup)
+        warnings = [f"{each}." for each in unidentified] + needs.whole_design(setup)
         return Plan(
             counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits, warnings
         )

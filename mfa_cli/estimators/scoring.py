@@ -28,19 +28,23 @@ class Selecting(Analysis):
     folds: Annotated[int, Field(ge=2, le=10_000)] | None = None
     """For cv. By default counts leave one trial out, and other data have ten folds."""
 
+    def criteria_used(self) -> list[str]:
+        return list(self.criteria)
+
     def criteria_text(self, models: Sequence[Model]) -> str:
         text = f"Models were scored by {listed([describe.CRITERIA[criterion] for criterion in self.criteria])}."
         if "evidence" in self.criteria:
             text += (
                 " Marginal likelihoods came from adaptive importance sampling, "
-                "under priors truncated to the ranges "
+                "under these priors "
                 f"({'. '.join(map(describe.priors, models))})."
             )
         if "cv" in self.criteria:
             single = models[0].design.trees and not self.folds and not any(model.noisy for model in models)
             split = "one trial left out at a time" if single else f"{self.folds or 10} folds at most"
             text += f" Cross-validation used {split}, the same for all models."
-            text += " An empty category of the training data counted as half a trial." * bool(models[0].design.trees)
+            if models[0].design.trees:
+                text += " Where a fit ruled out a held-out trial, empty categories counted as half a trial."
         return text
 
 

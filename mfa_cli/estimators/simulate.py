@@ -6,7 +6,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.errors import refuse
-from mfa_cli.core.output import Section, Table, within
+from mfa_cli.core.output import Section, Table, shared
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.estimators import describe, needs
 from mfa_cli.estimators.base import Datasets, Plan, Setup, counted
@@ -73,23 +73,26 @@ class Simulate(Generating):
         reading = json.dumps(
             block | ({"factors": design.factors} if design.factors else {}) | kind.reading(design), ensure_ascii=False
         )
-        title, slack = self.title or "Simulated data", 1e-3 if self.source == "fits" else 1e-5
+        title = self.title or "Simulated data"
+        # Estimates differ between machines by more than draws from a prior do.
+        error = 2e-4 if self.source == "fits" else 2e-6
+        generating = joined(parameters)
         note = f"Read the data with data: {reading.replace('Infinity', '.inf')}"
         tables = [
-            Table(setup.name, title, joined(parts), role="data", tolerance={"rt": slack}),
+            Table(setup.name, title, joined(parts), role="data", errors={"rt": error}),
             Table(
                 f"{setup.name}_parameters",
                 "Generating parameters",
-                joined(parameters),
+                generating,
                 role="data",
-                tolerance={"value": slack},
+                errors={"value": error * np.abs(generating["value"])},
             ),
             Table.from_rows(
                 f"{setup.name}_stats",
                 f"{title}: means over data sets",
                 stats,
                 notes=(note,),
-                tolerance=within(slack, "mean se sd"),
+                errors=shared(error, "mean se sd"),
             ),
         ]
         methods = (

@@ -1,7 +1,7 @@
 """Every criterion of model selection, on the deviance scale: lower is better."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,19 +9,27 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
+from mfa_cli.core.precision import ERRORS_ALLOWED
 from mfa_cli.core.task import Result, Runner, Task
 from mfa_cli.inference.cost import evaluations, likelihood_seconds
 from mfa_cli.inference.cross_validation import cross_validate
 from mfa_cli.inference.evidence import evidence, prior_mass
-from mfa_cli.inference.fit import FAILED, fit
-from mfa_cli.inference.information import fia
+from mfa_cli.inference.fia import fia
+from mfa_cli.inference.fit import FAILED, Fits, confined_maxima, fit
+from mfa_cli.inference.identification import identification
 from mfa_cli.inference.nml import nml
+from mfa_cli.inference.undetermined import runaway
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
 
 Criterion = Literal["aic", "bic", "nml", "fia", "evidence", "cv"]
 TIE = 2e-3
 """Scores closer than this differ by no more than the optimiser's tolerance."""
+CONFINED = ("nml", "fia")
+"""These criteria maximise the likelihood within the ranges that their penalty covers."""
+VALUE = 0
+SE = 1
+CONVERGED = 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,10 @@ class Scoring:
         precision = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
         return cls({criterion: precision.get(criterion, 0.0) for criterion in criteria}, folds)
 
+    @property
+    def is_confined(self) -> bool:
+        return any(criterion in self.precision for criterion in CONFINED)
+
     def cost(self, model: Model, design: Design) -> float:
         """Seconds for one data set."""
         each = evaluations(model)
@@ -49,29 +61,51 @@ class Scoring:
 
 
 def measure(models: Sequence[Model], data: Data, scoring: Scoring, rng: Rng) -> Result:
-    """All that the criteria need from each data set: arrays (D, models), and each model's estimates."""
-    fits = [fit(model, data, rng, scoring.thorough) for model in models]
-    names = ("log_likelihood", "k", "status", "error", "bias")
-    result = {name: np.stack([getattr(each, name) for each in fits], axis=1) for name in names}
-    result |= {"n": data.n} | {f"x{m}": np.where(each.touched, each.x, np.nan) for m, each in enumerate(fits)}
+    """Fit data sets of one design, and return all that the criteria need, with each model's estimates."""
+    fits = [fit(model.widened, data, rng, scoring.thorough) for model in models]
+    ranks = [identification(model, data.design_of(0)).rank for model in models]
+    result = side_by_side(fits) | {"n": data.n, "k": np.tile(ranks, (len(data), 1))}
+    for m, (model, own) in enumerate(zip(models, fits)):
+        result[f"x{m}"] = np.where(own.touched, own.x, np.nan)
+        result[f"runaway{m}"] = runaway(model.widened, own) & own.touched
+    if scoring.is_confined:
+        confined = [confined_maxima(model.opening([]), data, own, rng) for model, own in zip(models, fits)]
+        result["confined"] = np.stack(confined, axis=1)
+    return result | predictive_scores(models, data, fits, scoring, rng)
+
+
+def side_by_side(fits: Sequence[Fits]) -> Result:
+    """Return the columns (D, models) that the criteria take from each model's fits."""
+    names = ("log_likelihood", "status", "error", "bias")
+    return {name: np.stack([getattr(each, name) for each in fits], axis=1) for name in names}
+
+
+def predictive_scores(models: Sequence[Model], data: Data, fits: Sequence[Fits], scoring: Scoring, rng: Rng) -> Result:
+    """Return the evidence and the cross-validation score, packed, as far as the scoring asks for them."""
+    result = {}
     if "evidence" in scoring.precision:
         found = [evidence(model, data, own, scoring.precision["evidence"], rng) for model, own in zip(models, fits)]
         result["evidence"] = np.stack([packed(each) for each in found], axis=1)
     if "cv" in scoring.precision:
+        widened = [model.widened for model in models]
         rows = []
         for d in range(len(data)):
             starts = [each.maxima.point[d] for each in fits]
-            rows.append(
-                packed(cross_validate(models, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng))
-            )
-        result["cv"] = np.array(rows)
-        result["cv"][..., 1] = np.hypot(result["cv"][..., 1], np.stack([each.roughness for each in fits], axis=1))
+            rows.append(cross_validate(widened, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng))
+        result["smoothed"] = np.array([[each.smoothed for each in row] for row in rows])
+        result["cv"] = np.array([packed([each.score for each in row]) for row in rows])
+        roughness = np.stack([each.roughness for each in fits], axis=1)
+        result["cv"][..., SE] = np.hypot(result["cv"][..., SE], roughness)
     return result
 
 
 def packed(estimates: Sequence[Estimate]) -> Array:
-    """Value, standard error, effective sample size, draws and convergence, along the last axis."""
+    """Return estimates as rows, whose columns are named by VALUE, SE and CONVERGED."""
     return np.array([[e.value, e.se, e.ess, e.draws, e.converged] for e in estimates], float)
+
+
+def unpacked(rows: Array) -> list[Estimate]:
+    return [Estimate(value, se, ess, int(draws), bool(converged)) for value, se, ess, draws, converged in rows.tolist()]
 
 
 def _fia(model: Model, design: Design, precision: float, rng: Rng) -> Result:
@@ -80,7 +114,7 @@ def _fia(model: Model, design: Design, precision: float, rng: Rng) -> Result:
 
 def fia_of(cases: Sequence[tuple[Model, Design]], precision: float, runner: Runner) -> list[Estimate]:
     results = runner.map([Task(_fia, (*case, precision), ("fia", *case)) for case in cases], "FIA")
-    return [Estimate(v, se, ess, int(n), bool(ok)) for v, se, ess, n, ok in (r["estimate"].tolist() for r in results)]
+    return unpacked(np.array([result["estimate"] for result in results]))
 
 
 def _prior_mass(model: Model, rng: Rng) -> Result:
@@ -125,6 +159,19 @@ class Scores:
         """The data sets (D,) on which the models can be ranked."""
         return np.asarray(self.sound.all(axis=1) & np.isfinite(self.value).any(axis=1))
 
+    def under(self, prior: Array) -> "Scores":
+        """Add what a prior on the models (D or 1, models) is worth, so that the scores rank as the weights do."""
+        with np.errstate(divide="ignore"):
+            return replace(self, value=self.value - 2 * np.log(prior / prior.max(axis=-1, keepdims=True)))
+
+    def unsettled(self) -> Array:
+        """Mark the data sets (D,) whose verdict could change if the scores moved by what their errors allow."""
+        ordered = np.sort(self.value, axis=1)
+        with np.errstate(invalid="ignore"):
+            lead = ordered[:, 1:] - ordered[:, :1]
+        errors = self.se.max(axis=1, keepdims=True) * 2**0.5
+        return np.asarray((np.abs(lead - TIE) < (2 + ERRORS_ALLOWED) * errors + TIE / 2).any(axis=1))
+
     def wins(self) -> Array:
         """Each usable data set's one win, shared among models that tie."""
         best = (self.value <= self.value.min(axis=1, keepdims=True) + TIE) & self.usable[:, None]
@@ -139,13 +186,14 @@ class Scores:
         close[rows, best] = close.any(axis=1, keepdims=True)
         return close & self.usable[:, None]
 
-    def summed(self, groups: Array) -> "Scores":
-        """Over the usable data sets. The shared errors of one group add up in full, and all others in squares."""
-        kept = self.usable
+    def summed(self, groups: Array, kept: Array) -> "Scores":
+        """Sum over the data sets `kept`. The shared errors of one group add up in full, and all others in squares."""
         shared = np.zeros((groups.max() + 1, self.value.shape[1]))
         np.add.at(shared, groups[kept], self.shared_se[kept])
         own, common = (np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared))
-        return Scores(self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, kept.any()))
+        return Scores(
+            self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, (kept & self.usable).any())
+        )
 
     def weights(self, prior: Array) -> Array:
         """exp(-score / 2) times the prior, normalised; NaN for a data set that is not usable."""
@@ -162,13 +210,17 @@ def information_criterion(criterion: str, k: Array | int, n: Array | int) -> Arr
 
 def score(criterion: str, measured: Result, penalty: Array) -> Scores:
     """`penalty` is (D or 1, models, 5), from `penalties`."""
-    value, se = measured["log_likelihood"], measured["error"]
+    value = measured["confined" if criterion in CONFINED else "log_likelihood"]
+    se = measured["error"]
     # That no parameters can produce the data is a finding, and no failure of the search.
     sound = (measured["status"] != FAILED) | (value == -np.inf)
     if criterion in ("evidence", "cv"):
-        value, se, sound = (measured[criterion][..., 0], measured[criterion][..., 1], measured[criterion][..., 4] > 0)
-    deviance = 2 * (penalty[..., 0] - value) + information_criterion(criterion, measured["k"], measured["n"][:, None])
+        value = measured[criterion][..., VALUE]
+        se = measured[criterion][..., SE]
+        sound = measured[criterion][..., CONVERGED] > 0
+    deviance = 2 * (penalty[..., VALUE] - value)
+    deviance += information_criterion(criterion, measured["k"], measured["n"][:, None])
     # A simulated likelihood's bias has one sign for all data sets, so it counts as shared.
     bias = np.abs(measured["bias"])
-    own, shared = np.sqrt(np.maximum(se**2 - bias**2, 0)), np.hypot(penalty[..., 1], bias)
-    return Scores(deviance, 2 * own, 2 * shared, sound & (penalty[..., 4] > 0))
+    own, shared = np.sqrt(np.maximum(se**2 - bias**2, 0)), np.hypot(penalty[..., SE], bias)
+    return Scores(deviance, 2 * own, 2 * shared, sound & (penalty[..., CONVERGED] > 0))

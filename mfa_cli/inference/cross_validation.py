@@ -1,6 +1,7 @@
 """The log-likelihood of held-out trials under fits to the rest."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,39 +15,85 @@ from mfa_cli.numerics.objective import IMPOSSIBLE
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
 NOISY_FOLDS = 10
+RULED_OUT = 1e-3
+"""A fit rules out a category of which it expects less than this in the whole data set."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    score: Estimate
+    smoothed: bool
+    """Whether some fold needed half-trials, since the plain fit ruled out what was held out."""
 
 
 def cross_validate(
     models: Sequence[Model], data: Data, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
-) -> list[Estimate]:
-    """For one data set and each model, all on the same folds. `starts` are the fits to the whole, in the cube.
+) -> list[Validation]:
+    """Score each model on one data set, all on the same folds. `starts` are the fits to the whole, in the cube.
 
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
-    scores, converged = np.empty((0, len(models))), np.ones(len(models), bool)
     # With one trial left out, the noise of a simulated fit would be multiplied by that category's count.
     noisy = any(model.noisy for model in models)
     folds = folds or (NOISY_FOLDS if noisy else None)
-    probes = [model.space.region.from_cube(model.probes(8))[None] for model in models]
-    possible = [
-        (model.terms(x, data)[0] > IMPOSSIBLE).any(axis=0).reshape(data.weights.shape[1:])
-        for model, x in zip(models, probes)
-    ]
+    scorers = [_Scorer(model, data, start, rng) for model, start in zip(models, starts)]
+    scores = np.empty((0, len(models)))
     while True:
         splits = [data.folds(folds, rng)]
-        if repeats := (splits[0].random or noisy) and precision < np.inf:
+        repeats = (splits[0].random or noisy) and precision < np.inf
+        if repeats:
             splits += [data.folds(folds, rng) for _ in range(LEAST_SPLITS - 1)]
-        held = np.concatenate([split.held_out for split in splits])
-        copies, new = data.take(np.zeros(len(held), int)), []
-        for m, (model, start) in enumerate(zip(models, starts)):
-            also = np.broadcast_to(start, (len(held), 1, model.k))
-            fits = fit(model, copies.training(held, possible[m]), rng, also=also, tolerance=1e-7)
-            converged[m] &= ((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all()
-            values = model.objective(copies.reweighted(held)).values(fits.maxima.point[:, None], np.arange(len(held)))
-            new.append((values.reshape(len(splits), -1) * splits[0].times).sum(axis=1))
-        scores = np.vstack([scores, np.transpose(new)])
+        held_out = np.concatenate([split.held_out for split in splits])
+        by_fold = [scorer.predict(held_out).reshape(len(splits), -1) for scorer in scorers]
+        scores = np.vstack([scores, np.transpose([(each * splits[0].times).sum(axis=1) for each in by_fold])])
         finite = np.where(np.isfinite(scores).all(axis=0), scores, 0)
         se = finite.std(axis=0, ddof=1) / len(scores) ** 0.5 if repeats else np.zeros(len(models))
         if se.max() <= precision or len(scores) >= MOST_SPLITS:
-            values = scores.mean(axis=0) + data.constant()[0]
-            return [Estimate(v, s, draws=len(scores), converged=bool(c)) for v, s, c in zip(values, se, converged)]
+            break
+    values = scores.mean(axis=0) + data.constant()[0]
+    return [
+        Validation(Estimate(value, error, draws=len(scores), converged=scorer.converged), scorer.smoothed)
+        for value, error, scorer in zip(values, se, scorers)
+    ]
+
+
+@dataclass
+class _Scorer:
+    """One model's predictions of the folds of one data set."""
+
+    model: Model
+    data: Data
+    start: Array
+    rng: Rng
+    converged: bool = True
+    smoothed: bool = False
+
+    def predict(self, held_out: Array) -> Array:
+        """Return the log-likelihood (F,) of what each fold (F, C, n) holds out."""
+        copies = self.data.take(np.zeros(len(held_out), int))
+        rest = copies.reweighted(copies.weights - held_out)
+        terms = self._terms(rest)
+        unseen = (held_out > 0) & (rest.weights == 0)
+        ruled_out = np.flatnonzero((unseen & (terms < np.log(RULED_OUT / self.data.n[0]))).any(axis=(1, 2)))
+        if ruled_out.size:
+            smoother = copies.take(ruled_out).smoothed(held_out[ruled_out], self._possible())
+            if smoother is not None:
+                terms[ruled_out] = self._terms(smoother)
+                self.smoothed = True
+        sums = (terms * held_out).sum(axis=(1, 2))
+        return np.where(sums > IMPOSSIBLE * 1e-50, sums, -np.inf)
+
+    def _terms(self, training: Data) -> Array:
+        """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
+        also = np.broadcast_to(self.start, (len(training), 1, self.model.k))
+        # An error of the fit counts once for each trial that the fold stands for.
+        tolerance = min(1e-7, 1e-5 / self.data.n[0])
+        fits = fit(self.model, training, self.rng, also=also, tolerance=tolerance)
+        self.converged &= bool(((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all())
+        return self.model.terms(fits.x[:, None], training).reshape(training.weights.shape)
+
+    def _possible(self) -> Array:
+        """Mark the observations (C, n) that some parameters of the model can produce."""
+        x = self.model.space.region.from_cube(self.model.probes(8))
+        possible = (self.model.terms(x[None], self.data)[0] > IMPOSSIBLE).any(axis=0)
+        return np.reshape(possible, self.data.weights.shape[1:])

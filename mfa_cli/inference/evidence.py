@@ -26,17 +26,21 @@ def prior_mass(model: Model, rng: Rng) -> Estimate:
 
 
 def evidence(model: Model, data: Data, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
-    """ln p(data) of each data set, still to be renormalised: subtract `prior_mass`."""
+    """Return ln p(data) of each data set, from which `prior_mass` is still to be subtracted.
+
+    The fits are those of the widened model.
+    """
     if not model.k:
         return [Estimate(float(value), float(se)) for value, se in zip(fits.log_likelihood, fits.error)]
-    searched, integrated = model.objective(data), model.objective(data, model.prior.from_cube)
+    searched = model.widened.objective(data)
+    integrated = model.objective(data, model.prior.from_cube)
     prior, constant, found = _around_prior(model, rng), data.constant(), []
     for d, roughness in enumerate(fits.roughness):
         if fits.log_likelihood[d] == -np.inf:
             found.append(Estimate(-np.inf))
             continue
         peaks = Peaks.of(fits.maxima.local, d)
-        complete = model.noisy or peaks.complete(searched, d, model.space.region.spread, rng)
+        complete = model.noisy or peaks.complete(searched, d, model.widened.space.region.spread, rng)
         guess = _around_peaks(model, peaks, rng).blended(prior, 0.2)
         # A simulated likelihood has an error of its own, below which more draws gain nothing.
         wanted, most = max(precision, roughness / 3), MOST_NOISY_DRAWS if model.noisy else MOST_DRAWS
@@ -61,5 +65,5 @@ def _around_prior(model: Model, rng: Rng) -> Mixture:
 
 
 def _around_peaks(model: Model, peaks: Peaks, rng: Rng) -> Mixture:
-    points = model.space.region.from_cube(clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng))
+    points = model.widened.space.region.from_cube(clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng))
     return Mixture.equal(StudentT.around(to_logits(model.prior.to_cube(points), rng)))

@@ -1,20 +1,30 @@
 """Maximum likelihood for a batch of data sets."""
 
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass, fields, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data
+from mfa_cli.core.task import Result
 from mfa_cli.inference.starts import population, shared_values, starting_points
+from mfa_cli.models.faults import Inaccurate
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.newton import Ascent
-from mfa_cli.numerics.optimise import Maxima, best_of, maximise, maximise_noisy
+from mfa_cli.numerics.objective import Objective
+from mfa_cli.numerics.optimise import Extras, Maxima, best_of, maximise, maximise_noisy
+from mfa_cli.numerics.peaks import highest_distinct
 
 STATUS = np.array(["ok", "at_bound", "failed"])
+OK = 0
 AT_BOUND = 1
 FAILED = 2
+QUICK_TOLERANCE = 1e-4
+THOROUGH_TOLERANCE = 1e-8
+KEPT_PEAKS = 8
 SEARCH_ERROR = 0.05
 RECHECKS = 4
 RECHECK_FACTOR = 10
@@ -22,15 +32,19 @@ RECHECK_FACTOR = 10
 
 @dataclass(frozen=True)
 class Fits:
+    """The fits of one model to D data sets."""
+
     x: Array
-    """(D, k)."""
+    """The estimates, (D, k)."""
     log_likelihood: Array
     touched: Array
     """(D, k): the parameters that each data set says anything about."""
+    on_bound: Array
+    """(D, k): those of them that the end of a range or a constraint holds."""
     status: Array
     """Indices into STATUS."""
     maxima: Maxima
-    """In the cube."""
+    """The same in the model's cube, with the lower maxima that the search met."""
     noise: Array
     """The standard error of a simulated log-likelihood; 0 for an exact one."""
     bias: Array
@@ -39,38 +53,76 @@ class Fits:
     """The root mean square error of a single log-likelihood in the search."""
 
     @property
-    def k(self) -> Array:
-        return self.touched.sum(axis=1)
-
-    @property
     def error(self) -> Array:
         """Noise and bias together: how far the log-likelihood may be from the exact one."""
         return np.hypot(self.noise, self.bias)
 
+    def packed(self) -> Result:
+        """Return the fits as plain arrays with a row per data set. Only the highest maxima are kept."""
+        own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "maxima"}
+        peaks = highest_distinct(self.maxima.local, KEPT_PEAKS)
+        return own | {f"peak_{field.name}": getattr(peaks, field.name) for field in fields(peaks)}
+
+    @classmethod
+    def unpacked(cls, arrays: Result) -> Self:
+        own = {field.name: arrays[field.name] for field in fields(cls) if field.name != "maxima"}
+        peaks = Ascent(*(arrays[f"peak_{field.name}"] for field in fields(Ascent)))
+        return cls(maxima=best_of(peaks), **own)
+
 
 def fit(
-    model: Model, data: Data, rng: Rng, thorough: bool = False, also: Array | None = None, tolerance: float = 1e-4
+    model: Model,
+    data: Data,
+    rng: Rng,
+    thorough: bool = False,
+    also: Array | None = None,
+    tolerance: float = QUICK_TOLERANCE,
 ) -> Fits:
-    """`thorough` is for observed data: more starts and more digits. `also` (D, S, k) adds starts in the cube."""
-    objective, count = model.objective(data), len(data)
-    if not model.k:
-        none = np.zeros((count, 1, 0))
-        values = objective.values(none, np.arange(count))
-        maxima = best_of(Ascent(none, values, np.zeros((count, 1, 0, 0)), np.ones((count, 1), bool)))
-        maxima = replace(maxima, converged=np.ones(count, bool))
-    elif model.noisy:
-        maxima = maximise_noisy(objective, population(model, data, 10 + 5 * model.k, rng), rng)
-    else:
-        starts = starting_points(model, data, thorough, rng)
-        starts = starts if also is None else np.concatenate([starts, also], axis=1)
-        table = partial(shared_values, model, data) if model.family.tabulated else None
-        maxima = maximise(objective, starts, 1e-8 if thorough else tolerance, rng, table)
-    x, touched = model.space.region.from_cube(maxima.point), model.touched(data.trials())
-    at_bound = (objective.held(maxima.point) & touched).any(axis=1)
-    status = np.where(maxima.converged, at_bound.astype(int), FAILED)
-    exact = np.zeros(count)
-    fits = Fits(x, maxima.value + data.constant(), touched, status, maxima, exact, exact, exact)
+    """Fit within the model's own space. `thorough` is for observed data, and `also` (D, S, k) adds starts."""
+    objective = model.objective(data)
+    maxima = search(model, data, objective, rng, thorough, also, THOROUGH_TOLERANCE if thorough else tolerance)
+    if thorough and not model.noisy:
+        # A solver that is inaccurate at the estimates says so here.
+        objective.values(maxima.point[:, None], np.arange(len(data)))
+    touched = model.touched(data.trials())
+    on_bound = objective.held(maxima.point) & touched
+    status = np.select([~maxima.converged, on_bound.any(axis=1)], [FAILED, AT_BOUND], OK)
+    x = model.space.region.from_cube(maxima.point)
+    exact = np.zeros(len(data))
+    fits = Fits(x, maxima.value + data.constant(), touched, on_bound, status, maxima, exact, exact, exact)
     return _rechecked(model, data, fits, rng) if model.noisy else fits
+
+
+def search(
+    model: Model, data: Data, objective: Objective, rng: Rng, thorough: bool, also: Array | None, tolerance: float
+) -> Maxima:
+    """Maximise an objective on the model's cube, from starts that suit the data."""
+    count = len(data)
+    if not model.k:
+        no_points = np.zeros((count, 1, 0))
+        values = objective.values(no_points, np.arange(count))
+        maxima = best_of(Ascent(no_points, values, np.zeros((count, 1, 0, 0)), np.ones((count, 1), bool)))
+        return replace(maxima, converged=np.ones(count, bool))
+    with warnings.catch_warnings(action="ignore", category=Inaccurate):
+        if model.noisy:
+            return maximise_noisy(objective, population(model, data, 10 + 5 * model.k, rng), rng)
+        starts = starting_points(model, data, thorough, rng)
+        if also is not None:
+            starts = np.concatenate([starts, also], axis=1)
+        has_contaminants = len(model.cleaned_samples(data.take([0]))) > 1
+        table = partial(shared_values, model, data) if model.family.tabulated else None
+        return maximise(objective, starts, tolerance, rng, Extras(thorough, has_contaminants, table))
+
+
+def confined_maxima(narrow: Model, data: Data, fits: Fits, rng: Rng, thorough: bool = False) -> Array:
+    """Return the highest log-likelihood (D,) within a narrower model's ranges, given the fits of a wider one."""
+    beyond = (fits.x < narrow.space.low) | (fits.x > narrow.space.high)
+    outside = np.flatnonzero((beyond & fits.touched).any(axis=1) & np.isfinite(fits.log_likelihood))
+    values = fits.log_likelihood.copy()
+    if outside.size:
+        nearest = narrow.space.region.to_cube(fits.x[outside, None])
+        values[outside] = fit(narrow, data.take(outside), rng, thorough, nearest).log_likelihood
+    return values
 
 
 def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
@@ -85,6 +137,6 @@ def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
     # The variance falls as 1/N or, in sparse tails, more slowly; the larger of the two estimates is kept.
     noise = np.sqrt(np.maximum(fine.var(axis=0, ddof=1), spread / RECHECK_FACTOR) / RECHECKS)
     # The search ends beside the maximum: by its sample's error, and by about a third of a standard error besides.
-    missed = fits.k * (SEARCH_ERROR + data.trials().max(axis=(1, 2)) / (2 * model.family.simulations))
+    missed = fits.touched.sum(axis=1) * (SEARCH_ERROR + data.trials().max(axis=(1, 2)) / (2 * model.family.simulations))
     bias = np.hypot(coarse.mean(axis=0) - value, missed)
     return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(spread + bias**2))

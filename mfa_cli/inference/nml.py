@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
-from math import ceil, log
+from math import ceil, hypot, log
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from mfa_cli.core.data.counts import Counts
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.inference.cost import batch_size, fit_seconds
-from mfa_cli.inference.fit import FAILED, fit
+from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.inference.nml_sampling import sampled_weights
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate, Weights, tempered
@@ -109,7 +109,7 @@ class _Job:
         return Estimate(weights.total, draws=size)
 
     def quadrature(self) -> Estimate:
-        """Gauss-Legendre rules of rising order. The error given is the change between the last two."""
+        """Gauss-Legendre rules of rising order. The error is the change between the last two, and the fits' own."""
         values: list[float] = []
         dimensions, fits = Counts.dimensions(self.design), 0
         order = _first_order(self.design)
@@ -120,8 +120,8 @@ class _Job:
             weights = joined(self._run(_nodes, spans, order, self.evolution, stage=order))["log_weight"]
             values.append(float(log_sum_exp(weights)))
             order, fits = 2 * ceil(order * 0.75), fits + len(weights)
-        error = abs(values[-1] - values[-2])
-        return Estimate(values[-1], error, draws=fits, converged=error <= self.precision)
+        change = abs(values[-1] - values[-2])
+        return Estimate(values[-1], hypot(change, QUICK_TOLERANCE), draws=fits, converged=change <= self.precision)
 
     def monte_carlo(self, samples: int | None) -> Estimate:
         if not samples:

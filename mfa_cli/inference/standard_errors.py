@@ -1,37 +1,58 @@
 """Standard errors of estimates, from the observed information."""
 
+import warnings
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data
 from mfa_cli.core.task import chunks
 from mfa_cli.inference.fit import FAILED, Fits
+from mfa_cli.models.faults import Inaccurate
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.objective import Objective
 
 RADIUS = 0.03
 """Of the differences, in standard errors."""
 POINTS = 20_000
+NUDGE = 1e-9
 FLAT = 0.02
 """A curvature in the cube below which the standard error would be seven times the range."""
 
 
 def standard_errors(model: Model, data: Data, fits: Fits) -> Array:
-    """(D, k). NaN on a bound, and where the likelihood is flat."""
-    objective, point, rough = model.objective(data), fits.maxima.point, fits.maxima.curvature
-    sloping = np.diagonal(rough, axis1=1, axis2=2) > 0
-    free = ~objective.held(point) & fits.touched & sloping & (fits.status != FAILED)[:, None]
-    if not free.any():
-        return np.full(point.shape, np.nan)
-    both = free[:, None] & free[..., None]
-    if model.noisy:  # the simulated sample has a sampling error too, as if it were a second data set
-        information = rough / (1 + data.trials().max(axis=(1, 2)) / model.family.simulations)[:, None, None]
-    else:
-        parts = (np.arange(*span) for span in chunks(len(data), max(POINTS // model.k**2, 1)))
-        information = np.concatenate([_observed(objective, d, point[d], rough[d] * both[d], free[d]) for d in parts])
-    moved = model.space.region.from_cube(point[:, None] + 1e-9 * np.eye(model.k))
-    slopes = ((moved - fits.x[:, None]) / 1e-9 * free[..., None]).transpose(0, 2, 1)
-    return np.where(fits.touched, _propagated(information * both, slopes), np.nan)
+    """Return errors (D, k) from the observed information. They are NaN on a bound and where the likelihood is flat.
+
+    A simulated likelihood gets none: its noise hides the long ridges along which parameters trade off.
+    """
+    free = _free(fits)
+    if model.noisy or not free.any():
+        return np.full(free.shape, np.nan)
+    objective = model.objective(data)
+    rough = fits.maxima.curvature * (free[:, None] & free[..., None])
+    parts = (np.arange(*span) for span in chunks(len(data), max(POINTS // model.k**2, 1)))
+    with warnings.catch_warnings(action="ignore", category=Inaccurate):
+        information = [_observed(objective, d, fits.maxima.point[d], rough[d], free[d]) for d in parts]
+    return _errors(model, fits, np.concatenate(information))
+
+
+def rough_errors(model: Model, fits: Fits) -> Array:
+    """Return errors (D, k) from the curvature that the search has left, which costs no evaluation."""
+    return _errors(model, fits, fits.maxima.curvature) if model.k else np.empty(fits.x.shape)
+
+
+def _free(fits: Fits) -> Array:
+    sloping = np.diagonal(fits.maxima.curvature, axis1=1, axis2=2) > 0
+    return fits.touched & ~fits.on_bound & sloping & (fits.status != FAILED)[:, None]
+
+
+def _errors(model: Model, fits: Fits, information: Array) -> Array:
+    """Carry the information about the cube's free coordinates over to the parameters."""
+    free = _free(fits)
+    moved = model.space.region.from_cube(fits.maxima.point[:, None] + NUDGE * np.eye(model.k))
+    slopes = (moved - fits.x[:, None]) / NUDGE * free[..., None]
+    errors = _propagated(information * (free[:, None] & free[..., None]), slopes.transpose(0, 2, 1))
+    return np.where(fits.touched, errors, np.nan)
 
 
 def _observed(objective: Objective, which: Array, point: Array, rough: Array, free: Array) -> Array:

@@ -1,5 +1,7 @@
 """Cheap global starts for the optimiser, in the cube."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
@@ -9,8 +11,8 @@ from mfa_cli.models.model import Model
 
 
 def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array:
-    """(D, S, k): the model's own starts if it offers any, and the best points of regions of the cube."""
-    hinted = _hinted(model, data, rng)
+    """Return starts (D, S, k): the model's own if it offers any, and the best points of regions of the cube."""
+    hinted = _hinted(model, data, thorough, rng)
     if hinted is None:
         return _regional(model, data, min(8 + 6 * model.k, 80) if thorough else min(2 + model.k, 20), rng)
     if not thorough:
@@ -21,48 +23,73 @@ def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array
 
 
 def population(model: Model, data: Data, size: int, rng: Rng) -> Array:
-    """(D, size, k) for differential evolution."""
+    """Return a first generation (D, size, k) for differential evolution."""
     points = model.space.region.spread(rng.random((len(data), size, model.k)))
-    if (hinted := _hinted(model, data, rng)) is not None:
+    hinted = _hinted(model, data, False, rng)
+    if hinted is not None:
         points[:, : hinted.shape[1]] = hinted[:, :size]
     return points
 
 
 def shared_values(model: Model, data: Data, points: Array) -> Array:
-    """The log-likelihood (D, V) at points (V, k) that all data sets share."""
-    objective, count = model.objective(data), len(data)
-    if model.family.tabulated:
-        parts = (points[None, start:stop] for start, stop in chunks(len(points), max(10**6 // data.weights[0].size, 1)))
-        sums = [objective.weights @ objective.terms(part, np.zeros(1, int))[0].T for part in parts]
-        return objective.total(np.concatenate(sums, axis=1), points)
-    return objective.values(np.broadcast_to(points, (count, *points.shape)), np.arange(count))
+    """Return the log-likelihood (D, V) at points (V, k) that all data sets share."""
+    objective = model.objective(data)
+    if not model.family.tabulated:
+        return objective.values(np.broadcast_to(points, (len(data), *points.shape)), np.arange(len(data)))
+    sums = []
+    for start, stop in chunks(len(points), max(10**6 // data.weights[0].size, 1)):
+        table = objective.terms(points[None, start:stop], np.zeros(1, int))[0]
+        sums.append(objective.weights @ table.T)
+    return objective.total(np.concatenate(sums, axis=1), points)
 
 
 def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
-    """The best candidate near each of several anchors, so that the starts lie in different basins."""
+    """Return the best candidate near each of several anchors, so that the starts lie in different basins."""
     per_region = 128 if model.family.tabulated else 12
     uniform = rng.random((regions * per_region, model.k))
     # Local maxima often lie on bounds, so half the candidates lean toward them.
     uniform[::2] = np.sin(np.pi / 2 * uniform[::2]) ** 2
-    nearest = ((uniform[:regions] ** 2).sum(axis=1) - 2 * uniform @ uniform[:regions].T).argmin(axis=1)
+    anchors = uniform[:regions]
+    nearest = ((anchors**2).sum(axis=1) - 2 * uniform @ anchors.T).argmin(axis=1)
     points = model.space.region.spread(uniform[np.argsort(nearest, kind="stable")])
-    values, ends = shared_values(model, data, points), np.cumsum(np.bincount(nearest))
+    values = shared_values(model, data, points)
+    ends = np.cumsum(np.bincount(nearest))
     best = [start + values[:, start:end].argmax(axis=1) for start, end in zip([0, *ends], ends)]
     return points[np.stack(best, axis=1)]
 
 
-def _hinted(model: Model, data: Data, rng: Rng) -> Array | None:
-    """The model's starts, completed by the best of some random values for what it leaves out."""
-    if not (hints := model.starts(data)):
+def _hinted(model: Model, data: Data, thorough: bool, rng: Rng) -> Array | None:
+    """Return the model's own starts. Of those from trimmed samples, a quick search takes only the best."""
+    if not model.family.defines("starts"):
         return None
-    region, (count, starts) = model.space.region, next(iter(hints.values())).shape
-    tries = 1 if len(hints) == model.k else 8 * (model.k - len(hints))
-    x = region.from_cube(region.spread(rng.random((1, starts, tries, model.k)))).repeat(count, axis=0)
+    found = []
+    for sample in model.cleaned_samples(data):
+        points = _completed(model, model.starts(sample), len(data), rng)
+        if points is None:
+            return None
+        found.append(points)
+    *trimmed, whole = found
+    groups = found if thorough or not trimmed else [np.concatenate(trimmed, axis=2), whole]
+    return np.concatenate([_best(model, data, points) for points in groups], axis=1)
+
+
+def _completed(model: Model, hints: Mapping[int, Array], datasets: int, rng: Rng) -> Array | None:
+    """Return points (D, S, tries, k) that have the hinted values, and random ones for the other parameters."""
+    if not hints:
+        return None
+    region = model.space.region
+    starts = next(iter(hints.values())).shape[1]
+    tries = max(8 * (model.k - len(hints)), 1)
+    x = region.from_cube(region.spread(rng.random((1, starts, tries, model.k)))).repeat(datasets, axis=0)
     for j, hint in hints.items():
         x[..., j] = np.where(np.isnan(hint[..., None]), x[..., j], hint[..., None])
-    points = region.to_cube(x)
-    if tries == 1:
+    return region.to_cube(x)
+
+
+def _best(model: Model, data: Data, points: Array) -> Array:
+    """Of points (D, S, tries, k), return the best try for each start."""
+    if points.shape[2] == 1:
         return points[:, :, 0]
-    values = model.objective(data).values(points.reshape(count, -1, model.k), np.arange(count))
-    best = values.reshape(count, starts, tries).argmax(axis=2)
+    values = model.objective(data).values(points.reshape(len(data), -1, model.k), np.arange(len(data)))
+    best = values.reshape(points.shape[:3]).argmax(axis=2)
     return np.take_along_axis(points, best[..., None, None], axis=2)[:, :, 0]

@@ -12,9 +12,9 @@ from mfa_cli.models.distributions import PriorOptions
 from mfa_cli.models.model import Model
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
-from mfa_cli.models.settings import ParameterOptions
+from mfa_cli.models.settings import ParameterOptions, Setting
 from mfa_cli.models.space import Space
-from mfa_cli.models.trial_run import try_out
+from mfa_cli.models.trial_run import try_out, try_prior
 
 
 def inherit(lineage: Sequence[ModelOptions]) -> ModelOptions:
@@ -47,7 +47,8 @@ def defaults_of(family: Family, design: Design) -> dict[str, Parameter]:
             return value
         return Parameter(tuple(value)) if isinstance(value, tuple | list) else Parameter(value=value)
 
-    return {name: spelled_out(value) for name, value in family.defaults(design).items()}
+    own = {name: spelled_out(value) for name, value in family.defaults(design).items()}
+    return own | {name: value for name, value in family.kind_defaults(design).items() if name not in own}
 
 
 def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Design) -> Model:
@@ -58,7 +59,7 @@ def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Des
     space = Space(defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where)
     model = Model(name, options.label or name, recipe, space)
     try_out(model)
-    model.prior  # noqa: B018  (building it checks it)
+    try_prior(model)
     return model
 
 
@@ -68,10 +69,9 @@ def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:
     if not (names := {free.base for free in model.space.free} & set(priors)):
         return model
     for name in names:
-        levels = {level: own.model_copy(update={"prior": None}) for level, own in settings[name].levels.items()}
-        settings[name] = settings[name].model_copy(update={"prior": priors[name], "levels": levels})
+        settings[name] = settings[name].with_prior(priors[name])
     changed = replace(model, space=model.space.with_settings(settings))
-    changed.prior  # noqa: B018  (building it checks it)
+    try_prior(changed)
     return changed
 
 
@@ -84,27 +84,23 @@ def _settings(
     borrowed = {n for n in mentions if n not in written and (n in design.factors or n.split(".")[0] in written)}
     borrowed -= {n for n in borrowed if n not in design.factors and defaults[n].range}
     for name, key in mentions.items():
-        if name not in written and name not in borrowed and not defaults[name].range:
+        if name in written or name in borrowed or defaults[name].range:
+            continue
+        if defaults[name].about:
+            remedy = f"Give it a range under `parameters`, such as {name}: [-5, 5], or [0.01, 5] if it is positive."
+            faults.add(f"'{name}' is {defaults[name].about}, so it has no default range", remedy, "file")
+        else:
             remedy = f"{nearest(name, written)} Else list it" if written else "List it"
             faults.add(f"unknown parameter '{name}'", f"{remedy} under `parameters`, as {name}: [0, 1].", *key)
     faults.raise_any()
-    order = [*written, *defaults] if mentions and not any(d.range for d in defaults.values()) else [*defaults, *written]
+    spelled_out = mentions and not any(each.range or each.about for each in defaults.values())
+    order = [*written, *defaults] if spelled_out else [*defaults, *written]
     settings = {n: ParameterOptions.default(defaults.get(n, Parameter())) for n in order if n not in borrowed}
     for options in lineage:
         for name, new in options.parameters.items():
             settings[name] = settings[name].overridden(new)
+    for name, default in defaults.items():
+        if name not in written and len({cell.value for cell in default.in_cells}) > 1:
+            levels = {level: Setting(value=cell.value) for level, cell in zip(design.cell_names, default.in_cells)}
+            settings[name] = settings[name].model_copy(update={"by": list(design.factors), "levels": levels})
     return settings
-
-
-def default_range_warnings(model: Model, lineage: Sequence[ModelOptions]) -> list[str]:
-    """Where a default range, which the user may never have seen, is likely to change the results."""
-    written = {name for options in lineage for name, own in options.parameters.items() if own.range or own.levels}
-    warnings = {}
-    for free, part, kept in zip(model.space.free, model.prior.parts, model.prior.masses):
-        if kept < 0.9 and free.base not in written and free.setting.range != [0, 1]:
-            warnings[free.base] = (
-                f"the default range of {free.base}, {free.setting.range}, cuts off {1 - kept:.0%} of its prior {part}. "
-                "Give it a `range` to say what you mean."
-            )
-    untouched = list(dict.fromkeys(free.base for free in model.space.free if free.base not in written))
-    return [f"model '{model.name}': {text}" for text in (*warnings.values(), *model.family.cautions(untouched))]

@@ -1,6 +1,6 @@
 """The contract between a model and everything else. Built-in models and users' models share it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf, prod
 from typing import Any
@@ -22,7 +22,7 @@ Values = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter's defaults. The spec can change all but `limits`."""
+    """A parameter's defaults. The spec can change its range, its value and its grid."""
 
     range: tuple[float, float] | None = None
     """Where it is free. With a `value`, the usual range once the spec frees it."""
@@ -37,6 +37,14 @@ class Parameter:
     """Fixed values for single levels of `by`."""
     log_scale: bool = False
     """Search more finely near the lower end. It changes no prior and no result."""
+    reach: tuple[float, float] | None = None
+    """With this, `range` is only a guess, and fits go on to these finite ends unless the spec states a range."""
+    reach_where: tuple[str, ...] = ()
+    """These constraints hold besides, wherever fits go past the default range."""
+    power: float = 1
+    """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
+    in_cells: tuple["Parameter", ...] = ()
+    """For a default that comes from the data: the range and value that each cell's data give."""
 
 
 class Family:
@@ -80,6 +88,10 @@ class Family:
 
     # The kinds implement what follows. `cells` has the values of each cell of the design.
 
+    def kind_defaults(self, design: Design) -> Mapping[str, Parameter]:
+        """Return the parameters that every model of this kind has beside its own."""
+        return {}
+
     def defines(self, method: str) -> bool:
         """Whether the model has its own version of a method of the contract."""
         owner = next(cls for cls in type(self).__mro__ if method in vars(cls))
@@ -121,10 +133,9 @@ class Family:
     def limits_of(self, dv: str) -> tuple[float, float]:
         return self.dv_limits.get(dv, (-inf, inf))
 
-    def rules_out(self, cells: Sequence[Values]) -> Callable[[Data], Iterable[tuple[Any, str, str]]] | None:
-        """A test for trials that none of these values, each (R,), can produce: place (cell, trial), cause and
-        remedy."""
-        return None
+    def cleaned_samples(self, cells: Sequence[Values], data: Data) -> list[Data]:
+        """Return versions of the data to take starts from: one for each guess at which trials are contaminants."""
+        return [data]
 
     @property
     def closed_form(self) -> bool:
@@ -139,10 +150,6 @@ class Family:
         """For a model that the spec spells out: the names that it uses, each with a key at which it does."""
         return {}
 
-    def cautions(self, untouched: Sequence[str]) -> Sequence[str]:
-        """Warnings about free parameters that the spec leaves at their default range."""
-        return []
-
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
         """Which values, each (count,), can yield data in this design at all."""
         return np.ones(count, bool)
@@ -150,8 +157,8 @@ class Family:
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """Raise ModelError if the model is no probability distribution at these values, each (R,)."""
 
-    def estimate(self, sample: Data, data: Data) -> Array:
-        """The terms (D, n) of data of one cell, from one simulated data set of that cell."""
+    def estimate(self, p: Values, design: Design, data: Data, rng: Rng) -> Array:
+        """Return the terms (D, n) of one cell's data, from a simulation of the design at these numbers."""
         raise NotImplementedError
 
     def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
@@ -174,6 +181,10 @@ class Family:
             runs.append(self.draw(one, longer, 1, np.random.default_rng(self.seed)))
         whole = runs[0].stack(runs)
         return replace(whole, design=design, weights=whole.weights / times)
+
+    def predicted_summaries(self, cells: Sequence[Values], data: Data) -> Summaries:
+        """Return what values (1,) predict of the summaries of a single data set."""
+        return self.expected(cells, data.design_of(0), 1).summaries()
 
     def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
         """Numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""

@@ -13,6 +13,10 @@ class ModelError(RunError):
     """A model broke its contract. The bound model adds its name."""
 
 
+class Inaccurate(RuntimeWarning):
+    """A likelihood is less accurate than usual. That matters at an estimate, and not where a search only passes."""
+
+
 def describe(p: Values) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in p.items())
 

@@ -1,6 +1,6 @@
 """A model as the spec declares it: a family, bound to a design and a parameter space."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
+from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import RunError
@@ -46,6 +46,15 @@ class Model:
     @cached_property
     def prior(self) -> Prior:
         return Prior(self.space)
+
+    @cached_property
+    def widened(self) -> "Model":
+        """The model as maximum likelihood sees it: without priors, and free to go past its default ranges."""
+        return self.opening([free.name for free in self.space.guessed])
+
+    def opening(self, names: Collection[str]) -> "Model":
+        """Return the model for searches in which only these parameters go past their default ranges."""
+        return replace(self, space=self.space.widened(names))
 
     @property
     def design(self) -> Design:
@@ -104,6 +113,8 @@ class Model:
             data.weights.reshape(len(data), -1),
             STEP / 100 if self.family.tabulated else STEP,
             (lambda points: self.space.slack(place(points))) if self.space.walls else None,
+            spread=self.space.region.spread,
+            stride=self.space.region.stride,
         )
 
     def log_likelihood(self, x: Array, data: Data) -> Array:
@@ -135,6 +146,11 @@ class Model:
         with self.guard():
             return self.family.expected(self.cells(x), design, len(x))
 
+    def predicted(self, x: Array, data: Data) -> Summaries:
+        """Return what parameters (k,) predict of the summaries of a single data set."""
+        with self.guard():
+            return self.family.predicted_summaries(self.cells(x[None]), data)
+
     def dvs(self, columns: Sequence[Any]) -> dict[tuple[str, str], Any]:
         """(cell, DV) to its values, from one array per free parameter. They broadcast as the arrays do."""
         with self.guard():
@@ -143,6 +159,11 @@ class Model:
                 for cell, (name, p) in enumerate(zip(self.design.cell_names, self.space.values(columns)))
                 for dv, value in self.family.dvs(p, self.design, cell).items()
             }
+
+    def cleaned_samples(self, data: Data) -> list[Data]:
+        """Return versions of the data to take starts from. There are several where trials can be contaminants."""
+        with self.guard():
+            return self.family.cleaned_samples(self.cells(self.space.high), data)
 
     def starts(self, data: Data) -> Mapping[int, Array]:
         """The family's starting values, as free parameter to (D, S)."""
@@ -171,7 +192,7 @@ class Model:
         return points[np.broadcast_to(allowed, len(points))][:count]
 
     @cached_property
-    def _reach(self) -> Array:
+    def _influence(self) -> Array:
         """(k, C, trees): whether a free parameter has a say in a tree of a cell."""
         x = self.space.region.from_cube(np.vstack([self.probes(8), self.probes(40, every_scale=True)]))
         reach = np.zeros((), bool)
@@ -190,4 +211,4 @@ class Model:
         """Which free parameters (D, k) data with these trial counts (D, C, trees) say anything about."""
         if not self.k:
             return np.zeros((len(trials), 0), bool)
-        return np.asarray((self._reach & (trials[:, None] > 0)).any(axis=(2, 3)))
+        return np.asarray((self._influence & (trials[:, None] > 0)).any(axis=(2, 3)))

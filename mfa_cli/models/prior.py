@@ -1,5 +1,6 @@
 """The joint prior: independent truncated distributions, restricted by `constraints` and `prior_where`."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from math import lgamma
 
@@ -8,10 +9,21 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.models.distributions import Uniform
-from mfa_cli.models.space import Space
+from mfa_cli.models.space import Free, Space
 
 BATCH = 4096
 LEAST_SHARE = 1e-4
+TAIL = 1e-9
+"""This much at each end of a prior is left out where no stated range bounds it."""
+
+
+def _truncation(free: Free) -> Sequence[float]:
+    """Return the ends at which a parameter's prior is cut. A range that is only a guess cuts no stated prior."""
+    if not (free.reach and free.setting.prior):
+        return free.setting.range or ()
+    distribution = free.setting.prior.distribution
+    tails = distribution.quantile(np.array([TAIL, 1 - TAIL]))
+    return np.where(np.abs(distribution.support) < np.inf, distribution.support, tails).clip(*free.reach).tolist()
 
 
 class Prior:
@@ -22,7 +34,8 @@ class Prior:
             for free, low, high in zip(space.free, space.low, space.high)
         ]
         supports = np.array([part.support for part in self.parts], float).reshape(-1, 2)
-        self.box = np.maximum(space.low, supports[:, 0]), np.minimum(space.high, supports[:, 1])
+        low, high = np.array([_truncation(free) for free in space.free], float).reshape(-1, 2).T
+        self.box = np.maximum(low, supports[:, 0]), np.minimum(high, supports[:, 1])
         self._ends = np.zeros((space.k, 2))
         faults = Faults()
         for j, (free, part, low, high) in enumerate(zip(space.free, self.parts, *self.box)):

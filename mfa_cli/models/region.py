@@ -4,22 +4,41 @@ Linear constraints become bounds on each parameter given the earlier ones (Fouri
 search or an integral in the cube never leaves them, and a maximum on a constraint lies on a face of the cube.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.errors import refuse
+from mfa_cli.models.axes import Axis
 
 MAX_ROWS = 5000
 WARP = 5.0
+STRIDE = 0.4
+"""A search moves an open parameter by at most this share of its usual range at a time."""
 
 
 class Region:
-    def __init__(self, low: Array, high: Array, rows: Array, log_scale: Array, order: Sequence[int] = ()) -> None:
-        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are set."""
-        self.low, self.high, self.rows, self.log_scale = low, high, rows, log_scale
+    def __init__(
+        self,
+        low: Array,
+        high: Array,
+        rows: Array,
+        log_scale: Array,
+        order: Sequence[int] = (),
+        axes: Mapping[int, Axis] | None = None,
+    ) -> None:
+        """rows (m, k + 1) hold the constraints a @ x <= b as (a, b). `order` is that in which parameters are set.
+
+        A region with `axes` for some of its parameters serves searches only, and has no volumes.
+        """
+        self.low = low
+        self.high = high
+        self.rows = rows
+        self.axes = axes or {}
+        self.log_scale = log_scale & ~np.isin(np.arange(len(low)), list(self.axes))
         k = len(low)
         linked = [j for j in order or range(k) if rows[:, j].any()]
         unit = np.eye(k)[linked]
@@ -38,6 +57,19 @@ class Region:
         if not np.isfinite(self.log_volumes(np.full(k, 0.5)).sum()):
             raise refuse("no values within the ranges meet the constraints", "Widen a range or drop a constraint.")
 
+    @cached_property
+    def usual_widths(self) -> Array:
+        """The share of each side of the cube that the parameter's usual range takes up."""
+        widths = np.ones(len(self.low))
+        for j, axis in self.axes.items():
+            widths[j] = np.ptp(axis.share(self.low[j], self.high[j], np.array(axis.usual)))
+        return widths
+
+    @property
+    def stride(self) -> Array:
+        """The longest step of a search. Far beyond the usual ranges, a likelihood is slow to compute and misleads."""
+        return np.where(self.usual_widths < 1, STRIDE * self.usual_widths, 1)
+
     def _bounds(self, x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
         flat, shape = x.reshape(-1, x.shape[-1]).T, x.shape[:-1]
         low = (lower[:, :-1] @ flat - lower[:, -1:]).max(axis=0).reshape(shape)
@@ -49,23 +81,38 @@ class Region:
             return points
         return np.where(self.log_scale, np.expm1(WARP * points) / np.expm1(WARP), points)
 
-    def from_cube(self, points: Array) -> Array:
-        """(..., k) to (..., k)."""
-        share = self._warped(points)
+    def _unconstrained(self, share: Array) -> Array:
+        """Return the values that lie these shares of the way through their ranges."""
         x = np.minimum(self.low + share * (self.high - self.low), self.high)
+        for j, axis in self.axes.items():
+            x[..., j] = axis.between(self.low[j], self.high[j], share[..., j])
+        return x
+
+    def from_cube(self, points: Array) -> Array:
+        """Map points (..., k) of the cube to parameters (..., k)."""
+        share = self._warped(points)
+        x = self._unconstrained(share)
         for j, lower, upper in self._steps:
             low, width = self._bounds(x, lower, upper)
-            x[..., j] = np.minimum(low + share[..., j] * width, self.high[j])
+            if j in self.axes:
+                x[..., j] = self.axes[j].between(low, low + width, share[..., j])
+            else:
+                x[..., j] = np.minimum(low + share[..., j] * width, self.high[j])
         return x
 
     def to_cube(self, x: Array) -> Array:
-        """The inverse. A point outside the region is moved onto its boundary."""
+        """Invert `from_cube`. A point outside the region is moved onto its boundary."""
         x = np.clip(x, self.low, self.high)
         share = (x - self.low) / (self.high - self.low)
+        for j, axis in self.axes.items():
+            share[..., j] = axis.share(self.low[j], self.high[j], x[..., j])
         for j, lower, upper in self._steps:
             low, width = self._bounds(x, lower, upper)
             x[..., j] = np.clip(x[..., j], low, low + width)
-            share[..., j] = np.minimum((x[..., j] - low) / np.maximum(width, 1e-300), 1)
+            if j in self.axes:
+                share[..., j] = self.axes[j].share(low, low + width, x[..., j])
+            else:
+                share[..., j] = np.minimum((x[..., j] - low) / np.maximum(width, 1e-300), 1)
         return np.where(self.log_scale, np.minimum(np.log1p(share * np.expm1(WARP)) / WARP, 1), share)
 
     def log_volumes(self, points: Array) -> Array:
@@ -97,9 +144,13 @@ class Region:
         ]
 
     def spread(self, points: Array) -> Array:
-        """Move uniform points of the cube so that they cover ordered parameters evenly too."""
-        x = self.low + self._warped(points) * (self.high - self.low)
-        for chain in (chains := self.chains()):
+        """Move uniform points of the cube to where parameters usually lie, and spread ordered ones evenly."""
+        points = points.copy()
+        for j, axis in self.axes.items():
+            points[..., j] = axis.usual_share(self.low[j], self.high[j], points[..., j])
+        x = self._unconstrained(self._warped(points))
+        chains = self.chains()
+        for chain in chains:
             x[..., chain] = np.sort(x[..., chain], axis=-1)
         ordered = np.isin(np.arange(len(self.low)), [j for chain in chains for j in chain])
         return np.where(ordered, np.clip(self.to_cube(x), 1e-3, 1 - 1e-3), points)

@@ -1,5 +1,6 @@
 """The parameter language: what a spec can say of one parameter, and how that overrides a default or a parent."""
 
+from collections.abc import Sequence
 from math import floor, log10
 from typing import Annotated, Any, Self
 
@@ -27,7 +28,7 @@ class Setting(Options):
     value: float | str | None = None
     """Fixed at a number, or tied to other parameters by an expression."""
     range: Range | None = None
-    """The bounds of fits, NML and FIA, and of the prior."""
+    """The bounds of fits, NML and FIA, and of the prior. Fits go past a default range, and never past this."""
     step: float | None = None
     """Of the MFA grid."""
     points: Annotated[int, Field(ge=2, le=MAX_POINTS)] | None = None
@@ -54,10 +55,22 @@ class Setting(Options):
             update = dict.fromkeys([*GRID_KEYS, "reciprocals"]) | update
         elif new.range:
             update = {"values": None, "reciprocals": None} | update
-        if new.values and not new.range:
-            ends = [*new.values, *(self.range or [])]
-            update["range"] = [min(ends), max(ends)]
-        return self.model_copy(update={"value": None} | update)
+        merged = self.model_copy(update={"value": None} | update)
+        return merged.covering(new.values) if new.values and not new.range else merged
+
+    @property
+    def range_is_stated(self) -> bool:
+        """Whether the spec gives the range, which is otherwise the type's default."""
+        return "range" in self.model_fields_set
+
+    def covering(self, values: Sequence[float]) -> Self:
+        """Extend the range to hold these values. A default range stays a default."""
+        ends = [*values, *(self.range or [])]
+        return self.with_default_range(min(ends), max(ends))
+
+    def with_default_range(self, low: float, high: float) -> Self:
+        """Change the range without marking it as stated."""
+        return self.model_construct(set(self.model_fields_set), **dict(self) | {"range": [low, high]})
 
     def grid(self, name: str) -> Array:
         """The MFA grid. Each value is computed from its index, so rounding errors do not add up."""
@@ -93,6 +106,7 @@ class ParameterOptions(Setting):
     @classmethod
     def default(cls, parameter: Parameter) -> Self:
         return cls.model_construct(
+            _fields_set=set(),
             value=parameter.value if isinstance(parameter.value, str | None) else float(parameter.value),
             range=[float(end) for end in parameter.range] if parameter.range else None,
             step=parameter.step,
@@ -105,6 +119,11 @@ class ParameterOptions(Setting):
         replaced = new.value is not None or new.range or getattr(new, "by", None) not in (None, self.by)
         merged = super().overridden(new)
         return merged.model_copy(update={"levels": levels if replaced else self.levels | levels})
+
+    def with_prior(self, prior: PriorOptions | None) -> Self:
+        """Give every level this prior."""
+        levels = {level: own.model_copy(update={"prior": None}) for level, own in self.levels.items()}
+        return self.model_copy(update={"prior": prior, "levels": levels})
 
 
 Written = Annotated[ParameterOptions, _shorthand(ParameterOptions)]

@@ -1,6 +1,6 @@
 """The one place where fixed, tied, per-level and constrained parameters are resolved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,14 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import COMPARISONS, OPERATIONS, Expression, parse
+from mfa_cli.models.axes import Axis
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.region import Region
 from mfa_cli.models.settings import ParameterOptions, Setting
 
 MAX_FREE = 200
 MAX_TIES = 50
+LIMIT_PROBES = 256
 _ROUNDED = OPERATIONS | {
     symbol: lambda a, b, compare=compare: compare(np.round(a - b, 12), 0) for symbol, compare in COMPARISONS.items()
 }
@@ -30,7 +32,15 @@ class Free:
     base: str
     cells: tuple[int, ...]
     setting: Setting
-    log_scale: bool
+    default: Parameter
+
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        """How far fits go where the range is only a guess. None where the range binds."""
+        if self.default.reach is None or self.setting.range_is_stated:
+            return None
+        ends = [*self.default.reach, *(self.setting.range or ())]
+        return min(ends), max(ends)
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,10 @@ class Space:
         design: Design,
         constraints: Sequence[str] = (),
         prior_where: Sequence[str] = (),
+        opened: Collection[str] | None = None,
     ) -> None:
+        """`opened` makes it a space for searches, in which these free parameters go past a range that is a guess."""
+        self.opened = opened
         self.defaults, self.settings, self.design = defaults, settings, design
         self.constraints, self.prior_where = tuple(constraints), tuple(prior_where)
         self.free: list[Free] = []
@@ -79,8 +92,9 @@ class Space:
                 for cell, keys in enumerate(self._keys):
                     keys[name] = self._key(name, cell, ())
         faults.raise_any()
-        self.low, self.high = np.array([free.setting.range for free in self.free], float).reshape(-1, 2).T
-        self.conditions = self._conditions(constraints, faults, "constraints")
+        ends = [free.reach if free.name in (opened or ()) else free.setting.range for free in self.free]
+        self.low, self.high = np.array(ends, float).reshape(-1, 2).T
+        self.conditions = self._conditions([*constraints, *self._search_constraints()], faults, "constraints")
         self.prior_conditions = self.conditions + self._conditions(prior_where, faults, "prior_where")
         faults.raise_any()
         with faults.under("constraints"):
@@ -97,8 +111,44 @@ class Space:
 
     @property
     def identity(self) -> Any:
-        free = [(f.name, f.setting.range, f.setting.prior) for f in self.free]
-        return free, self.fixed, self._ties, self._keys, self.constraints, self.prior_where
+        free = [(f.name, f.setting.range, f.setting.prior, *filter(None, [f.reach])) for f in self.free]
+        searched = [] if self.opened is None else [sorted(self.opened)]
+        return free, self.fixed, self._ties, self._keys, self.constraints, self.prior_where, *searched
+
+    @property
+    def usual(self) -> Array:
+        """The ends (2, k) of each free parameter's range, stated or default, whether or not a search may pass it."""
+        return np.array([free.setting.range for free in self.free], float).reshape(-1, 2).T
+
+    @property
+    def guessed(self) -> list[Free]:
+        """The free parameters whose range is only a guess."""
+        return [free for free in self.free if free.reach]
+
+    def widened(self, opened: Collection[str]) -> "Space":
+        """Return the space in which likelihoods are maximised, with these parameters open. It has no priors."""
+        settings = {name: setting.with_prior(None) for name, setting in self.settings.items()}
+        return Space(self.defaults, settings, self.design, self.constraints, (), opened)
+
+    def _search_constraints(self) -> list[str]:
+        """Return the constraints that keep the model meaningful where parameters go past their default ranges."""
+        opened = [free for free in self.free if free.name in (self.opened or ())]
+        own = [text for free in opened for text in free.default.reach_where]
+        return own + self._limits_of_ties() if opened and self._ties else own
+
+    def _limits_of_ties(self) -> list[str]:
+        """Return a constraint for each limit that a tie can cross."""
+        shares = np.random.default_rng(0).random((LIMIT_PROBES, self.k))
+        x = self.low + np.vstack([shares, shares.round()]) * (self.high - self.low)
+        found: dict[str, None] = {}
+        for keys, cell in zip(self._keys, self.values(list(x.T))):
+            for name, values in cell.items():
+                low, high = self.defaults[name].limits
+                if keys[name] in self._ties and np.any(values < low):
+                    found[f"`{name}` >= {low!r}"] = None
+                if keys[name] in self._ties and np.any(values > high):
+                    found[f"`{name}` <= {high!r}"] = None
+        return list(found)
 
     def scope(self, columns: Sequence[Any]) -> dict[str, Any]:
         scope: dict[str, Any] = self.fixed | dict(zip(self.names, columns))
@@ -132,9 +182,18 @@ class Space:
         self, conditions: Sequence[Condition], box: tuple[Array, Array] | None = None, order: Sequence[int] = ()
     ) -> Region:
         rows = np.array([each.row for each in conditions if each.row is not None]).reshape(-1, self.k + 1)
-        log_scale = np.array([free.log_scale for free in self.free], bool)
+        log_scale = np.array([free.default.log_scale for free in self.free], bool)
         low, high = box or (self.low, self.high)
-        return Region(low, high, rows, log_scale, order)
+        return Region(low, high, rows, log_scale, order, self._axes())
+
+    def _axes(self) -> dict[int, Axis]:
+        """Return the scale on which each parameter is searched, where that is not even over its range."""
+        axes = {}
+        for j, free in enumerate(self.free):
+            low, high = self.usual[:, j].tolist()
+            if self.opened is not None and (free.name in self.opened or free.default.power != 1):
+                axes[j] = Axis.over(low, high, free.default.log_scale, free.default.power)
+        return axes
 
     def with_settings(self, settings: Mapping[str, ParameterOptions]) -> "Space":
         return Space(self.defaults, settings, self.design, self.constraints, self.prior_where)
@@ -173,7 +232,10 @@ class Space:
                 self.fixed[slot] = float(ends[0])
             else:
                 cells = tuple(c for c, each in enumerate(self._slots[name]) if each == slot)
-                self.free.append(Free(slot, name, cells, setting, default.log_scale))
+                if default.in_cells and not setting.range_is_stated:
+                    own = [end for c in cells for end in default.in_cells[c].range or ()] + (setting.values or [])
+                    setting = setting.with_default_range(min(own), max(own))
+                self.free.append(Free(slot, name, cells, setting, default))
 
     def _how_to_give(self, name: str, default: Parameter) -> str:
         if not default.about:

@@ -11,6 +11,7 @@ from mfa_cli.models.faults import ModelError
 from mfa_cli.models.model import Model
 
 POINTS = 3
+PRIOR_DRAWS = 4096
 BATCH_MIXED = (
     "its result for one set of parameters depends on the others in the batch. "
     "Work element by element: np.minimum(a, b) and (a + b) / 2, not np.min([a, b]) and np.mean([a, b])"
@@ -35,6 +36,13 @@ def try_out(model: Model) -> None:
         if model.recipe.files:
             raise refuse(cause, "docs/cookbook.md says what each method takes and returns.", "file") from None
         raise refuse(cause, "Mend the model, narrow its ranges or add `constraints`.") from None
+
+
+def try_prior(model: Model) -> None:
+    """Raise InputError unless the prior can be built, and the model has a meaning wherever it leads."""
+    prior = model.prior
+    if (prior.box[0] < model.space.low).any() or (prior.box[1] > model.space.high).any():
+        _check_ties(model, prior.sample(PRIOR_DRAWS, np.random.default_rng(0)))
 
 
 def _check_ties(model: Model, x: Array) -> None:

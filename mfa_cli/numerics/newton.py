@@ -53,6 +53,7 @@ def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) 
         live, step, gain, model = live[~done], step[~done], gain[~done], model[~done]
         if not live.size:
             break
+        step, gain = _shortened(step, gain, gradient[live], model, objective.stride)
         trial = np.clip(point[live] + step, 0, 1)
         new_value, new_gradient, new_outer = objective.derivatives(trial, owner[live])
         rise, slope = new_value - value[live], _dot(gradient[live], step)
@@ -97,6 +98,15 @@ def bounded_step(point: Array, gradient: Array, matrix: Array, damping: Array) -
         held[rows] |= hit
         if not (rows := rows[share[:, 0] < 1]).size:
             break
+    return step, _dot(gradient, step) - _form(matrix, step) / 2
+
+
+def _shortened(step: Array, gain: Array, gradient: Array, matrix: Array, stride: Array | float) -> tuple[Array, Array]:
+    """Shrink the steps that exceed the stride, and return all steps with the gains that they promise."""
+    excess = (np.abs(step) / stride).max(axis=1, keepdims=True)
+    if (excess <= 1).all():
+        return step, gain
+    step = step / np.maximum(excess, 1)
     return step, _dot(gradient, step) - _form(matrix, step) / 2
 
 

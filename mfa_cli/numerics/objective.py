@@ -26,6 +26,10 @@ class Objective:
     """For walls within the cube: points (..., k) to (..., walls), negative beyond a wall."""
     barrier: float = 0.0
     """In `derivatives`, adds this share of the total weight times the log of each slack."""
+    spread: Callable[[Array], Array] = np.asarray
+    """Moves uniform points (..., k) to the part of the cube where maxima usually lie."""
+    stride: Array | float = 1.0
+    """The longest step that a climb takes along each coordinate."""
 
     def _batches(self, count: int, variants: int) -> list[slice]:
         size = max(BATCH // (variants * self.weights.shape[1]), 1)

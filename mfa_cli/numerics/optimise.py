@@ -3,18 +3,39 @@
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.numerics.evolution import evolve
-from mfa_cli.numerics.newton import Ascent, ascend, bounded_step
+from mfa_cli.numerics.newton import FIRST_DAMPING, Ascent, ascend, bounded_step
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.surface import quadratic_surface
 
 MOST_BORROWED = 500
 NEGLIGIBLE = 0.01
+"""A gain in log-likelihood of less than this does not count as a higher maximum."""
+IDLE_CURVATURE = 1e-6
 IDLE_VALUES = np.array([0, 0.15, 0.55, 1])
+BESIDE = 1e-9
+JUMP = 0.01
+"""A likelihood jumps at a face if it is this much higher there than BESIDE it."""
+HOPS = np.array([1.5, 2.5, 4, 6.5, 10])
+"""These are the distances, in standard errors, at which a ridge is scanned."""
+HOP_STARTS = 3
+MOST_HOPS = 5
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The further ways to look for a higher maximum that suit a problem."""
+
+    faces: bool = False
+    rugged: bool = False
+    """Whether maxima lie close beside each other."""
+    table: Callable[[Array], Array] | None = None
+    """Gives every problem's value (P, V) at points (V, k), where that is cheap."""
 
 
 @dataclass(frozen=True)
@@ -36,50 +57,110 @@ def best_of(local: Ascent) -> Maxima:
     return Maxima(local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local)
 
 
-def maximise(
-    objective: Objective, starts: Array, tolerance: float, rng: Rng, table: Callable[[Array], Array] | None = None
-) -> Maxima:
-    """Newton steps from every start (P, S, k), then differential evolution for the problems that fail.
-
-    `table` gives every problem's value (P, V) at points (V, k), where that is cheap. Each problem then tries
-    the others' maxima too, which finds peaks that are too narrow for any start to see.
-    """
-    problems = len(starts)
-    local = ascend(objective, starts, np.arange(problems), tolerance)
+def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng, extras: Extras) -> Maxima:
+    """Take Newton steps from every start (P, S, k), look for higher maxima, and evolve the problems that fail."""
+    local = ascend(objective, starts, np.arange(len(starts)), tolerance)
     if objective.slack:
         inside = _along_walls(objective, starts, tolerance)
         local = Ascent(*(np.concatenate(pair, axis=1) for pair in zip(astuple(local), astuple(inside))))
+    search = _Search(objective, tolerance, local)
+    search.wake_idle_parameters()
+    if extras.faces:
+        search.try_faces()
+    if extras.rugged:
+        search.hop_along_ridges()
+    if extras.table and len(starts) > 1:
+        search.borrow(extras.table)
+    return search.confirmed(rng)
 
-    def climb_again(which: Array, points: Array) -> Ascent:
-        """From points (len(which), S, k). The best end takes the place of the problem's worst."""
-        again = ascend(objective, points, which, tolerance)
-        best, worst = (np.arange(len(which)), again.value.argmax(axis=1)), local.value[which].argmin(axis=1)
-        kept = again.value[best] >= local.value[which, worst]
+
+@dataclass
+class _Search:
+    """Where the climbs of each problem have ended so far, and the ways to look for something higher."""
+
+    objective: Objective
+    tolerance: float
+    local: Ascent
+
+    def climb(self, which: Array, starts: Array) -> Array:
+        """Climb from starts (len(which), S, k), and return the best values. Each replaces its problem's worst end."""
+        if not len(which):
+            return np.empty(0)
+        again = ascend(self.objective, starts, which, self.tolerance)
+        best = np.arange(len(which)), again.value.argmax(axis=1)
+        worst = self.local.value[which].argmin(axis=1)
+        kept = again.value[best] >= self.local.value[which, worst]
         for name in ("point", "value", "curvature", "converged"):
-            getattr(local, name)[which[kept], worst[kept]] = getattr(again, name)[best][kept]
-        return again
+            getattr(self.local, name)[which[kept], worst[kept]] = getattr(again, name)[best][kept]
+        return again.value[best]
 
-    # On a bound, one parameter can switch another off, as a weight of 0 does a learning rate. Whether that
-    # is a maximum then depends on the idle parameter's value, so other values are tried.
-    found = best_of(local)
-    idle = np.diagonal(found.curvature, axis1=1, axis2=2) < 1e-6
-    if (stuck := np.flatnonzero(idle.any(axis=1) & np.isfinite(found.value))).size:
-        climb_again(stuck, np.where(idle[stuck, None], IDLE_VALUES[:, None], found.point[stuck, None]))
-    if table and problems > 1:
-        found = best_of(local)
-        others = found.point[:: -(-problems // MOST_BORROWED)]
+    def wake_idle_parameters(self) -> None:
+        """Try other values of the parameters that have no effect at the best point.
+
+        On a bound, one parameter can switch another off, as a weight of 0 does a learning rate. Whether that is a
+        maximum then depends on the idle parameter's value.
+        """
+        found = best_of(self.local)
+        idle = np.diagonal(found.curvature, axis1=1, axis2=2) < IDLE_CURVATURE
+        stuck = np.flatnonzero(idle.any(axis=1) & np.isfinite(found.value))
+        others = self.objective.spread(IDLE_VALUES[:, None].repeat(idle.shape[1], axis=1))
+        self.climb(stuck, np.where(idle[stuck, None], others, found.point[stuck, None]))
+
+    def try_faces(self) -> None:
+        """Climb from the most promising faces of the cube, on which a likelihood can jump, as 0^x does at x = 0."""
+        found = best_of(self.local)
+        problems, k = found.point.shape
+        moved = np.eye(k, dtype=bool).repeat(2, axis=0)
+        points = np.where(moved, np.tile([0.0, 1.0], k)[:, None], found.point[:, None])
+        which = np.arange(problems)
+        on_face = self.objective.values(points, which)
+        beside = self.objective.values(np.where(moved, points.clip(BESIDE, 1 - BESIDE), points), which)
+        with np.errstate(invalid="ignore"):
+            jumps = on_face - beside > JUMP
+        for face in np.flatnonzero(jumps.any(axis=0)):
+            rising = np.flatnonzero(jumps[:, face])
+            self.climb(rising, points[rising, face, None])
+
+    def hop_along_ridges(self) -> None:
+        """Look for a higher maximum nearby, along the ridge on which each parameter moves with the others following."""
+        which = np.flatnonzero(np.isfinite(best_of(self.local).value))
+        for _ in range(MOST_HOPS):
+            if not which.size:
+                return
+            found = best_of(self.local)
+            k = found.point.shape[1]
+            covariance = np.linalg.inv(found.curvature[which] + FIRST_DAMPING * np.eye(k))
+            ridges = covariance / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))[..., None]
+            steps = np.concatenate([ridges, -ridges], axis=1)[:, :, None] * HOPS[:, None]
+            points = np.clip(found.point[which, None, None] + steps, 0, 1).reshape(len(which), -1, k)
+            drops = found.value[which, None] - self.objective.values(points, which)
+            # A smooth peak falls with the square of the distance. The points that fall far less lie near another.
+            promise = drops / np.tile(HOPS, 2 * k) ** 1.5
+            best = np.argsort(promise, axis=1)[:, :HOP_STARTS, None]
+            reached = self.climb(which, np.take_along_axis(points, best, axis=1))
+            which = which[reached > found.value[which] + NEGLIGIBLE]
+
+    def borrow(self, table: Callable[[Array], Array]) -> None:
+        """Try each problem at the others' maxima, which finds peaks that are too narrow for any start to see."""
+        found = best_of(self.local)
+        others = found.point[:: ceil(len(found.point) / MOST_BORROWED)]
         values = table(others)
-        if (beaten := np.flatnonzero(values.max(axis=1) > found.value + 1e-3)).size:
-            climb_again(beaten, others[values[beaten].argmax(axis=1), None])
-    found = best_of(local)
-    if not (failed := np.flatnonzero(~found.converged)).size:
+        beaten = np.flatnonzero(values.max(axis=1) > found.value + 1e-3)
+        self.climb(beaten, others[values[beaten].argmax(axis=1), None])
+
+    def confirmed(self, rng: Rng) -> Maxima:
+        """Return the maxima, after differential evolution for those that Newton steps could not confirm."""
+        found = best_of(self.local)
+        failed = np.flatnonzero(~found.converged)
+        if not failed.size:
+            return found
+        point, value, settled = _evolve_around(self.objective, found.point[failed], failed, self.tolerance, rng)
+        again = self.climb(failed, point[:, None])
+        # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
+        stands = again < np.where(settled, value, found.value[failed]) + NEGLIGIBLE
+        found = best_of(self.local)
+        found.converged[failed] |= stands
         return found
-    point, value, settled = _evolve_around(objective, found.point[failed], failed, tolerance, rng)
-    stalled, again = found.value[failed], climb_again(failed, point[:, None]).value[:, 0]
-    # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
-    found = best_of(local)
-    found.converged[failed] |= again < np.where(settled, value, stalled) + NEGLIGIBLE
-    return found
 
 
 def _along_walls(objective: Objective, starts: Array, tolerance: float) -> Ascent:
@@ -97,7 +178,7 @@ def _evolve_around(
 ) -> tuple[Array, Array, Array]:
     """The best point and value of each problem, and whether its population has settled."""
     k = stalled.shape[1]
-    population = rng.random((len(stalled), 20 + 6 * k, k))
+    population = objective.spread(rng.random((len(stalled), 20 + 6 * k, k)))
     # Half the population surrounds the point that stalled, at distances of every order.
     distance = 10 ** -rng.uniform(0, 5, (*population[:, ::2].shape[:2], 1))
     population[:, ::2] = np.clip(stalled[:, None] + (population[:, ::2] - 0.5) * distance, 0, 1)

@@ -15,6 +15,30 @@ DEPTH = 10.0
 """Peaks further below the highest than this are left to the sampler."""
 SHARP = 400.0
 """A curvature above which a peak is too narrow for draws from the whole cube to find."""
+APART = 4.0
+"""Two maxima are distinct where they lie further apart than this, in squared standard errors."""
+FLATTEST = 8.0
+"""This curvature is added to every direction, so that the ends of a flat ridge count as distinct."""
+
+
+def _squared_distance(apart: Array, curvature: Array) -> Array:
+    """Return the squared length of differences (..., k), in standard errors."""
+    return np.einsum("...j,...jk,...k->...", apart, curvature, apart) + FLATTEST * (apart**2).sum(axis=-1)
+
+
+def highest_distinct(ends: Ascent, count: int) -> Ascent:
+    """Return each problem's highest distinct ends, best first. Where it has too few, the best is repeated."""
+    problems = np.arange(len(ends.value))
+    best = ends.value.argmax(axis=1)
+    left = ends.value.copy()
+    chosen = []
+    for _ in range(count):
+        at = np.where(np.isfinite(left).any(axis=1), left.argmax(axis=1), best)
+        chosen.append(at)
+        apart = ends.point - ends.point[problems, at, None]
+        left[_squared_distance(apart, ends.curvature[problems, at, None]) <= APART] = -np.inf
+    kept = problems[:, None], np.stack(chosen, axis=1)
+    return Ascent(ends.point[kept], ends.value[kept], ends.curvature[kept], ends.converged[kept])
 
 
 @dataclass
@@ -32,9 +56,8 @@ class Peaks:
     def _add(self, points: Array, values: Array, curvatures: Array) -> int:
         before, floor = len(self.values), self.values.max(initial=values.max()) - DEPTH
         for at in np.argsort(-values, kind="stable"):
-            apart = self.points - points[at]
-            distance = np.einsum("pj,pjk,pk->p", apart, self.curvatures, apart) + 8 * (apart**2).sum(axis=1)
-            if values[at] > floor and (distance > 4).all() and len(self.values) < MOST_PEAKS:
+            distance = _squared_distance(self.points - points[at], self.curvatures)
+            if values[at] > floor and (distance > APART).all() and len(self.values) < MOST_PEAKS:
                 self.points, self.values = (np.vstack([self.points, points[at]]), np.append(self.values, values[at]))
                 self.curvatures = np.vstack([self.curvatures, curvatures[[at]]])
         return len(self.values) - before

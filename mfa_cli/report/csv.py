@@ -1,4 +1,4 @@
-"""Write the stored form of a table, which has every row and column at full precision."""
+"""Write the stored form of a table, which has every row and column."""
 
 import csv
 import re
@@ -38,6 +38,7 @@ class _UnixFile:
 
 
 def to_csv(table: Table) -> str:
+    table = table.rounded()
     file = _UnixFile()
     writer = csv.writer(file)
     writer.writerow(map(_text, table.columns))

@@ -7,8 +7,9 @@ from typing import Any
 
 from rich.progress import Progress
 
-from mfa_cli.core.errors import nearest, refuse
+from mfa_cli.core.errors import Faults, InputError, nearest, refuse
 from mfa_cli.core.output import Section, Table
+from mfa_cli.estimators.ranges import check_ranges
 from mfa_cli.models.side_files import named_from
 from mfa_cli.run.files import REPORT, report_files, run_record, table_files
 from mfa_cli.run.folder import check_folder, publish
@@ -57,7 +58,7 @@ def run(
 ) -> Results:
     """Compute the study's tables. With `out`, write them there and keep saved work there; else write nothing.
 
-    Raises InputError before any work, and RunError where a computation or a write fails.
+    Raises InputError before any analysis, and RunError where a computation or a write fails.
     """
     names, folder = selected(study, only), Path(out) if out is not None else None
     if folder:
@@ -66,6 +67,7 @@ def run(
     with Workers(jobs, scheduler, sum(study.analyses[name].plan.seconds for name in names)) as workers:
         saved = SavedWork(folder, usable=[] if force else workers.versions()) if folder else None
         runner = TaskRunner(study.seed, workers, saved, progress)
+        _check_ranges(study, names, runner)
         for name in names:
             planned = study.analyses[name]
             sections[name] = section = planned.options.run(planned.setup, runner)
@@ -82,6 +84,16 @@ def run(
     record = run_record(study, finished, runner.versions)
     set_aside = _write(folder, study, finished, record, report, partial=bool(only)) if folder else {}
     return Results(finished, runner.computed, runner.reused, set_aside)
+
+
+def _check_ranges(study: Study, names: Sequence[str], runner: TaskRunner) -> None:
+    """Stop before any analysis where one would rest on a default range. The fits that this takes are used again."""
+    faults = Faults()
+    for name in names:
+        with faults.under("analyses", name):
+            check_ranges(study.analyses[name].options, study.analyses[name].setup, runner)
+        if faults.found:
+            raise InputError(*map(study.located, faults.found))
 
 
 def _write(

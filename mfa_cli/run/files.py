@@ -28,7 +28,7 @@ def labelled(section: Section, study: Study) -> Section:
         own = {key: [labels.get(name, name) for name in names] for key, names in own.items()}
         return replace(table, columns={**table.columns, **own})
 
-    shown = [relabelled(table) for table in section.tables if table.role in ("main", "view")]
+    shown = [relabelled(table.rounded()) for table in section.tables if table.role in ("main", "view")]
     return replace(section, tables=shown, warnings=section.warnings + section.failures)
 
 
@@ -72,6 +72,7 @@ def report_files(study: Study, sections: Sequence[Section]) -> dict[str, bytes]:
     methods = [f"Analyses were run with mfa {__version__} and seed {study.seed}."]
     methods += [f"The data were {describe.data(study.observed)}."] if study.observed else []
     methods += [describe.model(m, study.resolved["models"][m.name]["type"]) for m in _models(study, sections)]
+    methods += describe.defaults_from_data(_models(study, sections))
     digests = {f"SHA-256 of {file}": digest for file, digest in study.digests.items()}
     assembled_first = sorted(sections, key=lambda section: section.name not in study.tables)
     report = Report(

@@ -10,7 +10,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.errors import Fault, Faults, InputError, refuse
 from mfa_cli.data.options import DataOptions
-from mfa_cli.models.bind import bind, default_range_warnings
+from mfa_cli.models.bind import bind
 from mfa_cli.models.model import Model
 from mfa_cli.models.python import forget_programs, programs_of
 from mfa_cli.models.recipe import read_text
@@ -33,7 +33,7 @@ def load(path: str | Path, seed: int | None = None) -> Study:
     loader = _Loader(Path(path), document.value if isinstance(document.value, dict) else {}, seed)
     if loader.faults.found or document.faults:
         raise InputError(*_distinct(document, loader.faults.found))
-    return loader.study()
+    return loader.study(document)
 
 
 def _distinct(document: Document, faults: list[Fault]) -> list[Fault]:
@@ -138,20 +138,14 @@ class _Loader:
             digests |= program.side_files
         return named_from(self.path.parent, digests)
 
-    def study(self) -> Study:
+    def study(self, document: Document) -> Study:
         assert self.spec is not None and self.block is not None
         folder, title = self.path.parent, self.spec.title or self.path.stem
         files = [file for each in self.declared.values() if (file := getattr(each.options, "file", None))]
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
         digests |= self._python_inputs()
-        warnings = [
-            text
-            for name, model in self.models.items()
-            for text in default_range_warnings(model, self.declared[name].lineage)
-        ]
         if self.observed:
             digests[self.observed.file] = self.observed.digest
-            warnings[:0] = self.observed.warnings
         resolved = resolved_spec(self.data, self.block, self.declared, self.models, self.analyses, self.tables)
         return Study(
             path=self.path,
@@ -163,5 +157,6 @@ class _Loader:
             tables=self.tables,
             resolved={"title": title, "seed": self.seed} | resolved,
             digests=digests,
-            warnings=warnings,
+            warnings=self.observed.warnings if self.observed else (),
+            located=document.located,
         )

@@ -1,4 +1,4 @@
-"""The spec with inheritance and every default spelled out."""
+"""The spec with inheritance and defaults spelled out."""
 
 from collections.abc import Mapping
 from math import inf
@@ -36,12 +36,20 @@ def _dump(options: Options) -> dict[str, Any]:
 
 def _model(declared: Declared, model: Model) -> dict[str, Any]:
     # A value of infinity switches a parameter off, which is what leaving it out does.
-    parameters = {name: _parameter(setting) for name, setting in model.space.settings.items() if setting.value != inf}
+    guessed = {name for name, default in model.space.defaults.items() if default.reach}
+    parameters = {
+        name: _parameter(setting, name in guessed)
+        for name, setting in model.space.settings.items()
+        if setting.value != inf
+    }
     return _dump(declared.options.model_copy(update={"parameters": {}})) | {"parameters": parameters}
 
 
-def _parameter(setting: ParameterOptions) -> Any:
+def _parameter(setting: ParameterOptions, may_be_guess: bool) -> Any:
+    """A range that is only a guess is left out, since stating it would make it bind."""
     dumped = _dump(setting)
+    if may_be_guess and not setting.range_is_stated:
+        dumped.pop("range", None)
     if setting.value is not None:
         dumped = {key: value for key, value in dumped.items() if key in ("value", "by", "levels")}
     return setting.value if list(dumped) == ["value"] else dumped

@@ -1,11 +1,12 @@
 """A spec that has passed every check, with its data read and its models bound."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mfa_cli.core.data.base import Observed
+from mfa_cli.core.errors import Fault
 from mfa_cli.estimators.assembled import TableOptions
 from mfa_cli.estimators.base import Analysis, Plan, Setup
 from mfa_cli.models.model import Model
@@ -33,6 +34,8 @@ class Study:
     """The SHA-256 of each data and model file."""
     warnings: Sequence[str]
     """About the data and the models. Each analysis's plan has its own."""
+    located: Callable[[Fault], Fault]
+    """Gives a fault that names a key of the spec its file and line."""
 
     @property
     def inputs(self) -> list[Path]:

@@ -96,6 +96,10 @@ class Data(ABC):
         """The log-likelihood and the parameter count of a model that fits perfectly, if there is one."""
         return None
 
+    def contradiction(self) -> str:
+        """Say how a single data set contradicts what the spec says of its task, if it does."""
+        return ""
+
     @classmethod
     def count_outcomes(cls, design: Design) -> int | None:
         """How many data sets the design can yield, if they can be listed."""
@@ -105,9 +109,9 @@ class Data(ABC):
     def folds(self, folds: int | None, rng: Rng) -> "Folds":
         """Split a single data set for cross-validation. `None` asks for this kind's default."""
 
-    def training(self, held_out: Array, possible: Array) -> Self:
-        """What a model is fitted to when `held_out` is to be predicted. `possible` (C, n) is what it can produce."""
-        return self.reweighted(self.weights - held_out)
+    def smoothed(self, held_out: Array, possible: Array) -> Self | None:
+        """Return training data whose fit rules out nothing that is `possible` (C, n), if this kind has such."""
+        return None
 
     @abstractmethod
     def summaries(self) -> Summaries:
@@ -140,8 +144,6 @@ class Participant:
     """A batch of one."""
     attributes: dict[str, str]
     """Columns that are constant within this participant and that an analysis pools by."""
-    lines: Array | None = None
-    """(C, n): the line of the file that holds each trial."""
 
 
 @dataclass(frozen=True)

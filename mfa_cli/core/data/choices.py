@@ -1,21 +1,20 @@
 """Choices and rewards in a bandit task. Each cell is learned apart from the others."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.data.base import Data, Folds, Summaries
-from mfa_cli.core.design import Bandit, Design
+from mfa_cli.core.design import Design
 
 PHASES = 4
-
-
-def neutral_reward(rewards: tuple[float, float]) -> float:
-    """What parts wins from losses: zero where rewards have both signs, else the middle of their range."""
-    low, high = rewards
-    return 0.0 if low < 0 < high else (low + high) / 2
+SURE = 5
+"""An arm's mean reward contradicts the design if it is off by this many standard errors, and by ROUGHLY besides."""
+ROUGHLY = 0.1
+"""This share of the rewards' standard deviation allows for a design that rounds its figures."""
 
 
 def previous_trial(choice: Array, start: Array) -> tuple[Array, Array]:
@@ -40,19 +39,7 @@ class Choices(Data):
 
     def design_of(self, index: int) -> Design:
         blocks = max(int(self.start[index].sum(axis=1).max()), 1)
-        design = replace(self.design, blocks=blocks, bandit=self.design.bandit or self.take([index])._bandit(blocks))
-        return design.with_trials(self.trials()[index] / blocks)
-
-    def _bandit(self, blocks: int) -> Bandit:
-        """What the arms paid in each block, for predictions where the spec does not say."""
-        made, size = self.choice >= 0, blocks * self.design.arms
-        slot, reward = (self._places()[0] * self.design.arms + self.choice)[made], self.reward[made]
-        seen = np.bincount(slot, minlength=size)
-        means = np.where(seen, np.bincount(slot, reward, size) / np.maximum(seen, 1), reward.mean())
-        (low, high), sd = self.design.rewards, float((reward - means[slot]).std())
-        if binary := np.isin(reward, (low, high)).all():
-            means = (means - low) / (high - low)
-        return Bandit(tuple(map(tuple, means.reshape(blocks, -1).tolist())), None if binary else sd)
+        return replace(self.design, blocks=blocks).with_trials(self.trials()[index] / blocks)
 
     def _places(self) -> tuple[Array, Array]:
         """The block of each trial, and how far through that block it comes, from 0 to below 1."""
@@ -73,28 +60,36 @@ class Choices(Data):
         held = held[held.any(axis=(1, 2))]
         return Folds(held, np.ones(len(held)), random=False)
 
-    def rates(self) -> dict[str, Array]:
-        """Each (D, C). Accuracy, the share of choices of the best arm, needs the design's bandit."""
-        last, follows = previous_trial(self.choice, self.start)
-        stay = self.choice == np.take_along_axis(self.choice, last, 2)
-        won = np.take_along_axis(self.reward, last, 2) > neutral_reward(self.design.rewards)
+    def rates(self, chances: Array | None = None) -> dict[str, Array]:
+        """Return shares of choices, each (D, C). Accuracy, the share of the best arm, needs the design's bandit.
 
+        With `chances` (D, C, n, arms), these take the place of the choices, after the history that the data have.
+        """
+        last, follows = previous_trial(self.choice, self.start)
+        neutral = np.array([[scale.neutral] for scale in self.design.reward_scales])
+        won = np.take_along_axis(self.reward, last, 2) > neutral
         scored = self.weights > 0
+
+        def takes(arm: Array) -> Array:
+            return self.choice == arm if chances is None else np.take_along_axis(chances, arm[..., None], 3)[..., 0]
 
         def share(event: Array, among: Array | bool = True) -> Array:
             counted = scored & among
             with np.errstate(invalid="ignore"):
-                return np.count_nonzero(event & counted, axis=2) / np.count_nonzero(counted, axis=2)
+                return event.sum(axis=2, where=counted) / np.count_nonzero(counted, axis=2)
 
+        stay = takes(np.take_along_axis(self.choice, last, 2))
         found = {
             "stay": share(stay, follows),
             "win_stay": share(stay, follows & won),
-            "lose_shift": share(~stay, follows & ~won),
-            "first_arm": share(self.choice == 0),
+            "lose_shift": 1 - share(stay, follows & ~won),
+            "first_arm": share(takes(np.zeros_like(self.choice))),
         }
         if self.design.bandit:
             block, progress = self._places()
-            means, block, phase = (np.array(self.design.bandit.means), block % self.design.blocks, progress * PHASES)
+            block = block % self.design.blocks
+            phase = progress * PHASES
+            means = np.array(self.design.bandit.means)
             best = (means == means.max(axis=1, keepdims=True))[block % len(means), self.choice]
             found["accuracy"] = share(best)
             found |= {f"accuracy_q{q + 1}": share(best, (q <= phase) & (phase < q + 1)) for q in range(PHASES)}
@@ -102,10 +97,32 @@ class Choices(Data):
                 found |= {f"accuracy_block{b + 1}": share(best, block == b) for b in range(self.design.blocks)}
         return found
 
-    def summaries(self) -> Summaries:
-        rates = self.rates()
+    def summaries(self, chances: Array | None = None) -> Summaries:
+        rates = self.rates(chances)
         cells = enumerate(self.design.cell_names)
         return {(cell, name): rate[:, c] for c, cell in cells for name, rate in rates.items()}
+
+    def contradiction(self) -> str:
+        """Say how the rewards of a single data set contradict the design's bandit, if they do."""
+        bandit = self.design.bandit
+        if not bandit:
+            return ""
+        means = np.array(bandit.means)
+        block = self._places()[0][0]
+        if block.max() == 0 and len(set(bandit.means)) > 1:
+            return f"the design's bandit changes between {len(means)} blocks, but the data have only one"
+        low, high = self.design.rewards
+        spread = bandit.sd or (high - low) / 2
+        if not bandit.sd:
+            means = low + means * (high - low)
+        for cell, row, arm in product(range(len(block)), *map(range, means.shape)):
+            paid = self.reward[0, cell][(block[cell] % len(means) == row) & (self.choice[0, cell] == arm)]
+            if len(paid) and abs(paid.mean() - means[row, arm]) > spread * (SURE / len(paid) ** 0.5 + ROUGHLY):
+                return (
+                    f"arm {arm + 1} paid {paid.mean():.3g} on average over {len(paid)} choices, "
+                    f"where the design's bandit pays {means[row, arm]:.3g}"
+                )
+        return ""
 
     def columns(self) -> tuple[Array, Array, dict[str, Array]]:
         at = np.nonzero(self.choice >= 0)

@@ -59,8 +59,8 @@ class Counts(Data):
                 dealt += counts[cell, part].sum()
         return Folds(held, np.ones(folds), random=True)
 
-    def training(self, held_out: Array, possible: Array) -> Self:
-        """An empty category counts as half a trial, or the fit would rule out what the next trial may well bring."""
+    def smoothed(self, held_out: Array, possible: Array) -> Self:
+        """Count each empty category as half a trial."""
         rest = self.weights - held_out
         return self.reweighted(rest + 0.5 * ((rest == 0) & possible & np.isfinite(self.rates())))
 

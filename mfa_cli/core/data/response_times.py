@@ -12,6 +12,12 @@ from mfa_cli.core.design import Design
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 BINS = 5
+NEUTRAL_NAMES = {"accuracy": "share_upper", "mean_rt_error": "mean_rt_lower"}
+"""These replace the names of summaries where the upper response cannot be the correct one."""
+
+
+def upper_is_correct(design: Design) -> bool:
+    return design.seen is None or design.seen.upper_is_correct
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class ResponseTimes(Data):
         edges = np.linspace(0, after[..., -1:], BINS + 1)
         for number, (low, high) in enumerate(pairwise(edges), 1):
             values[f"caf{number}"] = _mean(upper, after.clip(low, high) - (after - weights).clip(low, high))
+        if not upper_is_correct(self.design):
+            values = {NEUTRAL_NAMES.get(name, name): value for name, value in values.items()}
         names = self.design.cell_names
         found = {(cell, name): value[:, c] for c, cell in enumerate(names) for name, value in values.items()}
         for first, second in contrasts(self.design):

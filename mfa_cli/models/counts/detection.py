@@ -21,6 +21,9 @@ from mfa_cli.models.recipe import ModelOptions, Recipe
 GREEN_SWETS = "Green, D. M., & Swets, J. A. (1966). Signal detection theory and psychophysics. Wiley."
 TINY = 1e-12
 """Stands in for a standard deviation of 0."""
+STRENGTH = (-100, 100)
+SPREAD = (0, 100)
+"""Fits follow a strength or a standard deviation this far. Beyond it every probability is 0 or 1."""
 
 
 def both_tails(z: Any) -> list[Array]:
@@ -38,9 +41,9 @@ class Sdt(CountModel):
     citation = GREEN_SWETS
     trees = {"signal": ["hit", "miss"], "noise": ["false_alarm", "correct_rejection"]}
     parameters = {
-        "d_prime": Parameter((0, 5), about="sensitivity", step=0.05),
-        "c": Parameter((-2, 2), about="bias: the criterion's distance from the midpoint", step=0.05),
-        "sigma": Parameter((0, 5), 1.0, "standard deviation of the signal", (0, inf), step=0.1),
+        "d_prime": Parameter((0, 5), about="sensitivity", step=0.05, reach=STRENGTH),
+        "c": Parameter((-2, 2), about="bias: the criterion's distance from the midpoint", step=0.05, reach=STRENGTH),
+        "sigma": Parameter((0, 5), 1.0, "standard deviation of the signal", (0, inf), step=0.1, reach=SPREAD),
     }
 
     def probabilities(self, p: Values) -> ByTree:
@@ -67,9 +70,9 @@ class _Rating(CountModel):
         self.criteria = [f"c{at}" for at in range(1, ratings)]
         self.constraints = [" < ".join(self.criteria)] if ratings > 2 else []
         self.parameters = {
-            "mu": Parameter((0, 10), about="mean strength of old items"),
+            "mu": Parameter((0, 10), about="mean strength of old items", reach=STRENGTH),
             **self.own,
-            **{name: Parameter((-10, 10), about="criterion") for name in self.criteria},
+            **{name: Parameter((-10, 10), about="criterion", reach=STRENGTH) for name in self.criteria},
         }
 
     def _bins(self, p: Values, mean: Any = 0.0, sd: Any = 1.0) -> list[Array]:
@@ -109,7 +112,7 @@ class RatingSdt(_Rating):
     """
 
     citation = GREEN_SWETS
-    own = {"sigma": Parameter((0.05, 10), about="standard deviation of old items", limits=(0, inf))}
+    own = {"sigma": Parameter((0.05, 10), about="standard deviation of old items", limits=(0, inf), reach=SPREAD)}
 
     def probabilities(self, p: Values) -> ByTree:
         return {"old": self._bins(p, p["mu"], np.maximum(p["sigma"], TINY)), "new": self._bins(p)}

@@ -1,12 +1,12 @@
 """Count models written as formulas, in the spec or in a model file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
-from mfa_cli.core.expression import FUNCTIONS, Expression, parse
+from mfa_cli.core.expression import Expression, parse
 from mfa_cli.core.options import Name
 from mfa_cli.models.contract import Family, Parameter, Values
 from mfa_cli.models.counts.model_files import parse_model_file
@@ -21,8 +21,8 @@ class Formula(CountModel):
     """Your own count model, as formulas.
 
     Write `trees:` (tree, category, formula; `rest` for what the others leave) with `parameters:` and, for
-    shared terms, `define:`. Or name a `file:` in .eqn or MPTinR's .model format, whose parameters default to
-    [0, 1].
+    shared terms, `define:`. Or name a `file:` in .eqn or MPTinR's .model format, whose probabilities default
+    to [0, 1].
     """
 
     def __init__(self, formulas: Formulas, define: Mapping[str, Expression], default: tuple[float, float] | None):
@@ -39,14 +39,12 @@ class Formula(CountModel):
         return {name: key for key, formula in places for name in formula.names if name not in self.define}
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
-        return {name: Parameter(self.default) for name in self.mentions()}
-
-    def cautions(self, untouched: Sequence[str]) -> Sequence[str]:
-        formulas = [formula for categories in self.formulas.values() for formula in categories.values() if formula]
-        curved = [formula for formula in formulas if any(kind in FUNCTIONS for kind, _ in formula.steps)]
-        if names := [name for name in untouched if any(name in formula.names for formula in curved)]:
-            return [f"the default range [0, 1] of {', '.join(names)} suits only probabilities. Give each a `range`."]
-        return []
+        if not self.default:
+            return dict.fromkeys(self.mentions(), Parameter())
+        formulas = [*self.define.values(), *(each for tree in self.formulas.values() for each in tree.values() if each)]
+        others = {name for formula in formulas for name in _no_probabilities(formula, self.define)}
+        unbounded = Parameter(about="no probability in the model file")
+        return {name: unbounded if name in others else Parameter(self.default) for name in self.mentions()}
 
     def probabilities(self, p: Values) -> ByTree:
         scope, result = dict(p), {}
@@ -56,6 +54,22 @@ class Formula(CountModel):
             values = [formula(scope) if formula else None for formula in categories.values()]
             result[tree] = [1 - sum(v for v in values if v is not None) if each is None else each for each in values]
         return result
+
+
+def _no_probabilities(formula: Expression, define: Mapping[str, Expression]) -> Iterator[str]:
+    """Yield the names that stand in a function, a divisor or an exponent, as a branch's probability never does."""
+    pending = [(formula, False)]
+    while pending:
+        part, inside = pending.pop()
+        operation, value = part.steps[-1]
+        if operation == "name" and inside and value in define:
+            pending.append((define[value], True))
+        elif operation == "name" and inside:
+            yield value
+        elif operation not in ("name", "number"):
+            for place, operand in enumerate(part.operands()):
+                plain = operation in ("+", "-", "*", "negate") or (operation in ("/", "^") and place == 0)
+                pending.append((operand, inside or not plain))
 
 
 class FormulaOptions(ModelOptions):

@@ -10,6 +10,9 @@ from mfa_cli.core.design import Design
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.kinds.counts import ByTree, CountModel
 
+OPEN = (1e-9, 1 - 1e-9)
+"""Fits stop short of 0 and 1, where two of the models are undefined."""
+
 
 class _Integration(CountModel):
     citation = (
@@ -22,7 +25,9 @@ class _Integration(CountModel):
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
         by = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
         return {
-            name: Parameter((0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor)
+            name: Parameter(
+                (0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor, reach=OPEN
+            )
             for name, place, factor in zip(("theta", "lambda"), ("first", "second"), by)
         }
 

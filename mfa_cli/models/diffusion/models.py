@@ -14,26 +14,33 @@ from mfa_cli.core.design import Design
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.starts import Sample, constant_drift, pulse
-from mfa_cli.models.faults import ModelError
 from mfa_cli.models.kinds.response_times import ResponseTimeModel
 
 Defaults = Mapping[str, Parameter | tuple[float, float] | float]
 
 POSITIVE = (0, inf)
-NON_DEC = (0.15, 0.6)
+USUAL_NON_DEC = (0.15, 0.6)
+DRIFT = (-200, 200)
+"""Fits follow a drift this far, and the other parameters as far as their `reach`: beyond any data of people."""
 SHARED = {
-    "b": Parameter((0.15, 1.2), None, "half the distance between the bounds", (1e-4, inf)),
-    "non_dec": Parameter(NON_DEC, None, "non-decision time (s)", POSITIVE),
-    "bias": Parameter((-0.5, 0.5), 0.0, "mean start point, as a share of b", (-1, 1)),
-    "range_non_dec": Parameter((0.01, 0.4), 0.0, "width of a uniform non-decision time (s)", POSITIVE),
-    "sd_non_dec": Parameter((0.005, 0.1), 0.0, "sd of a normal non-decision time (s)", POSITIVE),
-    "range_start": Parameter((0.01, 1.5), 0.0, "width of a uniform start point, as a share of b", (0, 2)),
-    "alpha": Parameter((2, 8), inf, "shape of a Beta(alpha, alpha) start point; inf is off", (1, inf)),
-    "sd_muc": Parameter((0.01, 3), 0.0, "sd across trials of a normal term added to the drift", POSITIVE),
-    "contaminants": Parameter((0, 0.2), 0.0, "share of trials with a random response and time", (0, 1)),
-    "contaminant_min": Parameter(None, 0.0, "earliest contaminant (s)", POSITIVE),
-    "contaminant_max": Parameter(None, 5.0, "latest contaminant (s)", POSITIVE),
+    "b": Parameter((0.15, 1.2), None, "half the distance between the bounds", (1e-4, inf), reach=(0.01, 50)),
+    "non_dec": Parameter(USUAL_NON_DEC, None, "non-decision time (s)", POSITIVE, reach=(0, 100)),
+    "bias": Parameter((-0.5, 0.5), 0.0, "mean start point, as a share of b", (-1, 1), reach=(-0.999, 0.999)),
+    "range_non_dec": Parameter(
+        (0, 0.4), 0.0, "width of a uniform non-decision time (s)", POSITIVE, reach=(0, 50), power=2
+    ),
+    "sd_non_dec": Parameter((0, 0.1), 0.0, "sd of a normal non-decision time (s)", POSITIVE, reach=(0, 20), power=2),
+    "range_start": Parameter(
+        (0, 1.5), 0.0, "width of a uniform start point, as a share of b", (0, 2), reach=(0, 2), power=2
+    ),
+    "alpha": Parameter(
+        (2, 8), inf, "shape of a Beta(alpha, alpha) start point; inf is off", (1, inf), reach=(1, 1e7), power=-1
+    ),
+    "sd_muc": Parameter(
+        (0, 3), 0.0, "sd across trials of a normal term added to the drift", POSITIVE, reach=(0, 100), power=2
+    ),
 }
+CONTROLLED = Parameter((0.5, 9), None, "drift towards the upper bound (per s)", reach=DRIFT)
 CONFLICT = Parameter(about="+1 on compatible and -1 on incompatible trials", limits=(-1, 1))
 VARIABILITY = {
     "bias": 0.0, "sd_non_dec": 0.03, "range_start": 0.4, "alpha": 4.0, "sd_muc": 0.7,
@@ -42,6 +49,12 @@ VARIABILITY = {
 """Where fits start, for those of them that are free."""
 TAUS = np.array([0.02, 0.06, 0.2])
 """DMC's likelihood often has several maxima in tau, so its fits start from each of these."""
+GRADUAL = ("-25 * tau <= A <= 25 * tau",)
+"""A steeper pulse would end trials at once, and so put a spike of any height on a single response time."""
+SINGULAR_SHAPE = 1.5
+"""Below this shape, DMC's drift rises too steeply towards t = 0 to be integrated on the solver's grids."""
+ONSET = 2e-4
+"""Such a pulse fades in over this many b^2 seconds. The fastest decisions take 30 times as long."""
 
 
 class DiffusionModel(ResponseTimeModel):
@@ -66,11 +79,8 @@ class DiffusionModel(ResponseTimeModel):
         raise NotImplementedError
 
     def defaults(self, design: Design) -> Defaults:
-        earliest, latest = design.rt_range
         found: dict[str, Any] = dict(self.parameters)
         found |= {name: parameter for name, parameter in SHARED.items() if name not in found}
-        limits = {"contaminant_min": earliest, "contaminant_max": latest if latest < inf else max(5.0, 2 * earliest)}
-        found |= {name: replace(SHARED[name], value=v) for name, v in limits.items() if name not in self.parameters}
         if found.get("congruency") in (CONFLICT, Parameter()):
             found["congruency"] = _congruency(design)
         return found
@@ -79,24 +89,18 @@ class DiffusionModel(ResponseTimeModel):
         varies = p["alpha"] < inf or any(p[name] for name in ("range_non_dec", "sd_non_dec", "range_start", "sd_muc"))
         return self.seconds + 3e-7 * bool(varies)
 
+    @property
+    def _has_own_contaminants(self) -> bool:
+        return False
+
     def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
-        log_density = self._log_distribution(p, rt, upper, cumulative=False)
-        if not np.count_nonzero(share := p["contaminants"]):
-            return log_density
-        low, high = _contaminant_window(p)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            guess = np.where((rt >= low) & (rt <= high), np.log(share / (2 * (high - low))), -inf)
-            return np.logaddexp(np.log1p(-share) + log_density, guess)
+        return self._log_distribution(p, rt, upper, cumulative=False)
 
     def cdf(self, p: Values, rt: Array, upper: Array) -> Array:
-        below = np.exp(np.minimum(self._log_distribution(p, rt, upper, cumulative=True), 0))
-        if not np.count_nonzero(share := p["contaminants"]):
-            return below
-        low, high = _contaminant_window(p)
-        return (1 - share) * below + share / 2 * np.clip((rt - low) / (high - low), 0, 1)
+        return np.exp(np.minimum(self._log_distribution(p, rt, upper, cumulative=True), 0))
 
     def earliest(self, p: Values) -> Any:
-        return np.minimum(non_decision.shortest(p), np.where(p["contaminants"] > 0, p["contaminant_min"], inf))
+        return non_decision.shortest(p)
 
     def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
         rt, upper = self._simulate_rows(p, 1, trials, rng)
@@ -109,7 +113,9 @@ class DiffusionModel(ResponseTimeModel):
         shape = (datasets, len(cells), max(row[0] for row in design.trials))
         rt, upper = np.full(shape, np.nan), np.zeros(shape, bool)
         for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
-            rt[:, c, :trials], upper[:, c, :trials] = self._simulate_rows(cell, datasets, trials, rng)
+            own = self._simulate_rows(self._split(cell)[0], datasets, trials, rng)
+            guesses = self._split({name: np.reshape(value, (-1, 1)) for name, value in cell.items()})[1]
+            rt[:, c, :trials], upper[:, c, :trials] = guesses.mixed_trials(*own, rng)
         return ResponseTimes(design, np.isfinite(rt).astype(float), rt, upper)
 
     def _simulate_rows(self, p: Values, rows: int, trials: int, rng: Rng) -> tuple[Array, Array]:
@@ -120,13 +126,7 @@ class DiffusionModel(ResponseTimeModel):
         for row, value in zip(values, p.values()):
             row[:] = value
         rt, upper = decisions(dict(zip(p, values)), None if self.constant else self.drift, trials, rng)
-        p = dict(zip(p, values[..., None]))
-        rt += non_decision.draw(p, trials, rng)
-        if not np.count_nonzero(p["contaminants"]):
-            return rt, upper
-        (low, high), (which, when, side) = _contaminant_window(p), rng.random((3, *rt.shape))
-        guess = which < p["contaminants"]
-        return np.where(guess, high - (high - low) * when, rt), np.where(guess, side < 0.5, upper)
+        return rt + non_decision.draw(dict(zip(p, values[..., None])), trials, rng), upper
 
     def starts(self, data: Data) -> Mapping[str, Array]:
         assert isinstance(data, ResponseTimes)
@@ -134,7 +134,7 @@ class DiffusionModel(ResponseTimeModel):
         estimates = constant_drift(sample)
         found = {name: np.array(value) for name, value in VARIABILITY.items()}
         # A trial faster than the lowest usual non_dec is possible only under a wide enough range.
-        found["range_non_dec"] = 0.08 + 2 * np.maximum(NON_DEC[0] - estimates["non_dec"], 0)
+        found["range_non_dec"] = 0.08 + 2 * np.maximum(USUAL_NON_DEC[0] - estimates["non_dec"], 0)
         return found | self._own_starts(estimates, sample, data.design)
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
@@ -151,11 +151,11 @@ class Ratcliff(DiffusionModel):
     """Ratcliff's diffusion model, with a constant drift.
 
     dX = muc dt + dW, absorbed at +b (upper) or -b (lower): the noise has sd 1, b is half the separation, and
-    times are in seconds. The response time is the passage time plus non_dec. Variability across trials,
-    bias and contaminants are off until their parameters are given.
+    times are in seconds. The response time is the passage time plus non_dec. Variability across trials
+    and bias are off until their parameters are given.
     """
 
-    parameters: Defaults = {"muc": Parameter((0.5, 9), None, "drift towards the upper bound (per s)")}
+    parameters: Defaults = {"muc": CONTROLLED}
     citation = "Ratcliff, R. (1978). A theory of memory retrieval. Psychological Review, 85, 59-108."
     seconds = 4e-9
 
@@ -169,20 +169,21 @@ class Dmc(DiffusionModel):
     dX = (muc + g'(t)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in seconds.
     g(t) = congruency A exp(-t / tau) (e t / ((a - 1) tau))^(a - 1) peaks at A when t = (a - 1) tau.
     The response time is the passage time plus non_dec. Variability across trials (usually sd_non_dec and
-    alpha), bias and contaminants are off until their parameters are given.
+    alpha) and bias are off until their parameters are given.
     """
 
     parameters: Defaults = {
-        "muc": Parameter((0.5, 9), None, "drift of the controlled process (per s)"),
+        "muc": replace(CONTROLLED, about="drift of the controlled process (per s)"),
         "b": SHARED["b"],
         "non_dec": SHARED["non_dec"],
         "tau": Parameter(
-            (0.015, 0.25), None, "time scale of the automatic activation (s)", (1e-4, inf), log_scale=True
+            (0.015, 0.25), None, "time scale of the automatic activation (s)", (1e-4, inf), log_scale=True,
+            reach=(0.002, 20), reach_where=GRADUAL,
         ),
-        "A": Parameter((0.005, 0.3), None, "peak of the automatic activation"),
-        "a": Parameter((1.5, 4), 2.0, "shape of the automatic activation", (1.5, inf)),
+        "A": Parameter((0.005, 0.3), None, "peak of the automatic activation", reach=(-20, 20), reach_where=GRADUAL),
+        "a": Parameter((1.2, 4), 2.0, "shape of the automatic activation", (1.2, inf), reach=(1.2, 50)),
         "congruency": CONFLICT,
-    }
+    }  # fmt: skip
     citation = (
         "Ulrich, R., Schröter, H., Leuthold, H., & Birngruber, T. (2015). Automatic and controlled stimulus "
         "processing in conflict tasks: Superimposed diffusion processes and delta functions. "
@@ -195,12 +196,22 @@ class Dmc(DiffusionModel):
         # g = A (x exp(1 - x))^rise, in which x is 1 at the peak.
         fall = 1 - x
         exponent = fall if np.all(rise == 1) else rise * fall + (rise - 1) * np.log(x)
-        return p["muc"] + p["congruency"] * p["A"] / p["tau"] * fall * np.exp(np.maximum(exponent, -100))
+        height = p["congruency"] * p["A"] / p["tau"] * np.exp(np.maximum(exponent, -100))
+        if np.all(p["a"] >= SINGULAR_SHAPE):
+            return p["muc"] + height * fall
+        # The pulse fades in as 1 - exp(-t / onset), which keeps g' finite and is over before a path can end.
+        onset = ONSET * p["b"] ** 2
+        unreached = np.exp(-t / onset) * (p["a"] < SINGULAR_SHAPE)
+        return p["muc"] + height * (fall * (1 - unreached) + unreached * t / (rise * onset))
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
         known = _congruency(design)
         signs = [known.levels[cell[design.factors.index(known.by[0])]] if known.by else 0 for cell in design.cells]
-        return estimates | pulse(sample, estimates, np.array(signs), TAUS[:, None]) | {"a": np.array(2.0)}
+        return (
+            estimates
+            | pulse(sample, estimates, np.array(signs), TAUS[:, None] * sample.slowness)
+            | {"a": np.array(2.0)}
+        )
 
 
 class Ssp(DiffusionModel):
@@ -208,16 +219,16 @@ class Ssp(DiffusionModel):
 
     dX = p (q + congruency (1 - q)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in
     seconds. The target's share of attention is q = 2 Phi(0.5 / w) - 1, with w = max(sd_0 - r t, 0.001).
-    The response time is the passage time plus non_dec. Variability across trials (usually range_non_dec),
-    bias and contaminants are off until their parameters are given.
+    The response time is the passage time plus non_dec. Variability across trials (usually range_non_dec)
+    and bias are off until their parameters are given.
     """
 
     parameters: Defaults = {
         "b": SHARED["b"],
         "non_dec": SHARED["non_dec"],
-        "p": Parameter((1, 7), None, "perceptual input of each item (per s)"),
-        "sd_0": Parameter((0.5, 3.2), None, "width of the spotlight at first, in items", POSITIVE),
-        "r": Parameter((5, 30), 10.0, "rate at which the spotlight shrinks (items per s)", POSITIVE),
+        "p": Parameter((1, 7), None, "perceptual input of each item (per s)", reach=DRIFT),
+        "sd_0": Parameter((0.5, 3.2), None, "width of the spotlight at first, in items", POSITIVE, reach=(0, 100)),
+        "r": Parameter((5, 30), 10.0, "rate at which the spotlight shrinks (items per s)", POSITIVE, reach=(0, 1000)),
         "congruency": CONFLICT,
     }
     citation = (
@@ -235,7 +246,8 @@ class Ssp(DiffusionModel):
         return p["p"] + p["p"] * (p["congruency"] - 1) * flankers
 
     def _own_starts(self, estimates: dict[str, Array], sample: Sample, design: Design) -> dict[str, Array]:
-        strongest = estimates.pop("muc").max(axis=2, keepdims=True)
+        drifts = estimates.pop("muc")
+        strongest = np.take_along_axis(drifts, np.abs(drifts).argmax(axis=2, keepdims=True), axis=2)
         return estimates | {"p": strongest, "sd_0": np.array([0.9, 1.8])[:, None], "r": np.full((1, 1, 1), 10.0)}
 
 
@@ -245,9 +257,3 @@ def _congruency(design: Design) -> Parameter:
         if all(level.lower() in CONGRUENCY for level in levels):
             return replace(CONFLICT, by=(factor,), levels={v: float(CONGRUENCY[v.lower()]) for v in levels})
     return CONFLICT
-
-
-def _contaminant_window(p: Values) -> tuple[Any, Any]:
-    if np.any(p["contaminant_min"] >= p["contaminant_max"]):
-        raise ModelError("`contaminant_min` must be less than `contaminant_max`")
-    return p["contaminant_min"], p["contaminant_max"]

@@ -14,19 +14,25 @@ from mfa_cli.models.diffusion.grid import GRIDS, Grid, gauss_rules, start_rule
 from mfa_cli.models.diffusion.kernels import observed, series, varying
 from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF, LOG_BETA, NODES, SD_DRIFT, B
-from mfa_cli.models.faults import bad_output
+from mfa_cli.models.faults import Inaccurate, bad_output
 
 Drift = Callable[[Values, Array], Any]
 Flat = Mapping[str, Array]
 """Values as (R,), one per parameter vector."""
 
-AFTER_DECISION = {"non_dec", "range_non_dec", "sd_non_dec", "contaminants", "contaminant_min", "contaminant_max"}
+AFTER_DECISION = {"non_dec", "range_non_dec", "sd_non_dec"}
 TOLERANCE = np.array([[2.5e-5], [1.5e-2], [0.33]])
 """For the error estimates of `varying.tabulate`. They hold the error of a log-likelihood to about 0.01."""
 UNRESOLVED = (
     "the drift changes too abruptly for the finest time grid, so the likelihood is less accurate than usual: "
     "replace a jump by a smooth ramp, or narrow the ranges"
 )
+FAILURE = 0.05
+"""A solution is worthless where the early and the late solver differ by this much in the log density."""
+VANISHED = -200
+NO_DENSITY = -1e4
+SHARPEST_BETA = 64
+"""A start with a larger alpha is all but normal. It gets this shape, on a width that gives it the same variance."""
 CHUNK = 6400
 """Early nodes times problems that are solved at once, which keeps the tables in the processor's cache."""
 
@@ -78,9 +84,10 @@ def pose(p: Flat) -> Array:
     problems[CENTRE] = np.minimum(np.maximum(p["bias"], -1 + 1e-6), 1 - 1e-6)
     beta, half = p["alpha"] < np.inf, p["range_start"] / 2
     if np.count_nonzero(beta):
-        problems[ALPHA, beta] = p["alpha"][beta]
+        problems[ALPHA, beta] = np.minimum(p["alpha"][beta], SHARPEST_BETA)
         problems[LOG_BETA] = betaln(problems[ALPHA], problems[ALPHA])
-        half = np.where(beta & (half == 0), 1, half)
+        narrowing = np.sqrt((2 * problems[ALPHA] + 1) / (2 * p["alpha"] + 1))
+        half = np.where(beta, np.where(half == 0, 1, half) * narrowing, half)
     problems[HALF] = half * (1 - np.abs(problems[CENTRE]))
     return problems
 
@@ -105,8 +112,8 @@ def tabulate(
             tables, errors = _solve(deciding, drift, posed, grid)
             excess = errors[:, : len(part)] / TOLERANCE
             good = (excess <= 1).all(axis=0) | (grid is GRIDS[-1])
-            if grid is GRIDS[-1] and excess.max() > 30:
-                warn(UNRESOLVED, RuntimeWarning, stacklevel=1)
+            if grid is GRIDS[-1]:
+                _disown_failures(tables, errors)
             if np.count_nonzero(good):
                 yield grid, np.where(good, part, -1), posed, tables
             if not good.all():
@@ -115,6 +122,14 @@ def tabulate(
                 levels[due[at : at + size]] = np.where(good, level, np.minimum(level + rise, len(GRIDS) - 1))
         if levels.max() == level:
             return
+
+
+def _disown_failures(tables: Array, errors: Array) -> None:
+    """Give a density of next to 0 where even the finest grid fails, so that no search is drawn to its errors."""
+    failed = ~(errors[0] < FAILURE)
+    tables[..., failed] = NO_DENSITY
+    if (errors / TOLERANCE)[:, ~failed].max(initial=0) > 30 or failed.any():
+        warn(UNRESOLVED, Inaccurate, stacklevel=1)
 
 
 def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[Array, Array]:
@@ -142,6 +157,8 @@ def _solve(p: Flat, drift: Drift | None, problems: Array, grid: Grid) -> tuple[A
 def _varying(problems: Array, drifts: Array, grid: Grid, rule: Array) -> tuple[Array, Array]:
     tables, errors = (np.empty((2, len(drifts) - 2, drifts.shape[1])), np.empty((len(TOLERANCE), drifts.shape[1])))
     varying.tabulate(problems, drifts, grid.times, grid.steps, grid.pairs, grid.bands, rule, tables, errors)
+    # Under a very strong drift the solvers meet where the density has all but vanished, and their gap says nothing.
+    errors[0, tables[:, grid.early - 1].max(axis=0) < VANISHED] = 0
     return tables, errors
 
 

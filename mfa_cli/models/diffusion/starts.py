@@ -8,7 +8,9 @@ from mfa_cli.core.data.response_times import ResponseTimes
 LEADS = np.geomspace(0.01, 0.7, 9)
 """The candidates for non_dec lie this share of the fastest time before it."""
 PEAKS = (0.005, 0.2)
-"""The limits of the starts for DMC's A."""
+"""These limit the size of the starts for DMC's A."""
+USUAL_SPREAD = 0.3
+"""In a speeded task the mean time lies up to this many seconds above the fastest."""
 
 
 class Sample:
@@ -16,12 +18,14 @@ class Sample:
 
     def __init__(self, data: ResponseTimes) -> None:
         used, counts = data.weights > 0, data.weights.sum(axis=2)
-        self.fastest = np.where(used, data.rt, np.inf).min(axis=(1, 2), initial=10.0)[:, None, None]
+        self.fastest = np.where(used, data.rt, np.inf).min(axis=(1, 2), initial=1e3)[:, None, None]
         self.rt = np.where(used, data.rt, self.fastest)[:, None]
         self.weights = data.weights / np.maximum(counts, 1e-300)[..., None]
         self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))[:, None]
         self.lead = self.mean(2.0 * data.upper[:, None] - 1)
         """The share of upper responses less that of lower ones."""
+        self.slowness = np.maximum((self.pooled(self.mean(self.rt)) - self.fastest) / USUAL_SPREAD, 1)
+        """How many times as long the decisions take as in a speeded task, and at least 1."""
 
     def mean(self, values: Array) -> Array:
         """From (D, S, C, n) to (D, S, C)."""
@@ -44,7 +48,7 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
         moments.append([sample.mean(values) for values in (times, 1 / times, np.log(times))])
     mean, reciprocal, logarithm = np.concatenate(moments, axis=2)
     rates = sample.lead / np.maximum(mean, 1e-6)
-    b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), 0.1) ** -0.5
+    b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), 1e-3) ** -0.5
     best = (np.log(b) - 1.5 * sample.pooled(logarithm)).argmax(axis=1, keepdims=True)
     rates = np.where(sample.shares > 0, rates, sample.pooled(rates))
     found = {"muc": b * rates, "b": b, "non_dec": non_dec}
@@ -52,7 +56,7 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
 
 
 def pulse(sample: Sample, constant: dict[str, Array], congruency: Array, tau: Array) -> dict[str, Array]:
-    """DMC's `muc` and `A` for each tau (S, 1), given the congruency (C,) of the cells.
+    """DMC's `muc` and `A` for each tau (D, S, 1), given the congruency (C,) of the cells.
 
     By Wald's identity b lead = muc E T + congruency E g(T) in each cell, which is solved by least squares.
     """
@@ -61,5 +65,6 @@ def pulse(sample: Sample, constant: dict[str, Array], congruency: Array, tau: Ar
     duration, height = sample.mean(times), congruency * sample.mean(x * np.exp(1 - x))
     reached, norm = constant["b"] * sample.lead, np.maximum(sample.pooled(duration**2), 1e-12)
     apart = height - duration * sample.pooled(height * duration) / norm
-    peak = np.clip(sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3), *PEAKS)
+    peak = sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3)
+    peak = np.copysign(np.clip(np.abs(peak), *PEAKS), peak)
     return {"muc": sample.pooled((reached - peak * height) * duration) / norm, "A": peak, "tau": tau}

@@ -62,8 +62,8 @@ class CountModel(Family):
         out[:] = self._table(cells, data.design, out.shape[:2])
         np.log(out, out=out)
 
-    def estimate(self, sample: Data, data: Data) -> Array:
-        assert isinstance(sample, Counts)
+    def estimate(self, p: Values, design: Design, data: Data, rng: Rng) -> Array:
+        sample = self.draw([p], design, 1, rng)
         # Half a count in each category keeps a rare one possible and removes the leading bias of the log.
         return np.log(sample.reweighted(sample.weights + 0.5).rates()[0])
 

@@ -63,6 +63,30 @@ class LearningModel(Family):
         self._walk(p, start.T, payoffs.shape[2], act)
         return choice
 
+    def arm_chances(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        """Return the chance of every arm on every trial, (D, n, arms), for values (D, 1) and data (D, n)."""
+        if not self.defines("policy"):
+            # A model that only scores gives the chance of the arm taken, which settles the other one of two.
+            taken = np.exp(self.score(p, choice, reward, start, arms))[:, 0, :, None]
+            return np.where(choice[..., None] == np.arange(arms), taken, 1 - taken if arms == 2 else np.nan)
+        chances = np.empty((*choice.shape, arms))
+
+        def observe(trial: int, policy: Array) -> tuple[Array, Array]:
+            chances[:, trial] = policy
+            return choice[:, trial], reward[:, trial]
+
+        self._walk(p, start.T, arms, observe)
+        return chances
+
+    def predicted_summaries(self, cells: Sequence[Values], data: Data) -> Summaries:
+        """Simulate the design's task. Without one, predict each trial from the participant's own history."""
+        assert isinstance(data, Choices)
+        if data.design.bandit:
+            return super().predicted_summaries(cells, data)
+        p = {name: np.array([np.ravel(cell[name]) for cell in cells]) for name in cells[0]}
+        chances = self.arm_chances(p, data.choice[0], data.reward[0], data.start[0], data.design.arms)
+        return data.summaries(chances[None])
+
     def _walk(self, p: Values, start: Array, arms: int, step: Callable[[int, Array], tuple[Array, Array]]) -> None:
         p, learners = {name: value.reshape(-1, 1) for name, value in p.items()}, start.shape[1]
         first = {name: np.zeros((learners, 1)) + value for name, value in self.initial(p, arms).items()}

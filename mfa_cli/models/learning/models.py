@@ -1,13 +1,15 @@
 """The five models of Wilson & Collins (2019), for any number of arms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data
-from mfa_cli.core.data.choices import neutral_reward, previous_trial
-from mfa_cli.core.design import Design
+from mfa_cli.core.data.choices import previous_trial
+from mfa_cli.core.design import Design, RewardScale
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.kinds.learning import LearningModel, State
 
@@ -16,6 +18,30 @@ CITATION = (
     "behavioral "
     "data. eLife, 8, e49547."
 )
+STEEPEST = 200
+"""Fits follow an inverse temperature to this many times the end of its default range, on either side of 0."""
+
+
+def _by_cell(design: Design, default: Callable[[RewardScale], Parameter]) -> Parameter:
+    """Return a parameter whose default in each cell follows from the rewards there."""
+    cells = tuple(default(scale) for scale in design.reward_scales)
+    widest = max(cells, key=lambda cell: np.ptp(cell.reach or 0))
+    return replace(widest, in_cells=cells)
+
+
+def _win(scale: RewardScale) -> Parameter:
+    return Parameter((scale.low, scale.high), scale.neutral, "a reward above this is a win")
+
+
+def _first_value(scale: RewardScale) -> Parameter:
+    span = scale.high - scale.low
+    reach = (scale.low - STEEPEST * span, scale.high + STEEPEST * span)
+    return Parameter((scale.low, scale.high), scale.neutral, "every arm's value at a block's start", reach=reach)
+
+
+def _inverse_temperature(about: str, span: float) -> Parameter:
+    usual = 50 / span
+    return Parameter((0, usual), about=about, log_scale=True, reach=(-STEEPEST * usual, STEEPEST * usual))
 
 
 class _Concave(LearningModel):
@@ -40,6 +66,10 @@ class Bias(_Concave):
         b = p["b"][..., None]
         return np.where(choice[:, None] == 0, np.log(b), np.log((1 - b) / (arms - 1)))
 
+    def arm_chances(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        b = p["b"][..., None]
+        return np.broadcast_to(np.where(np.arange(arms) == 0, b, (1 - b) / (arms - 1)), (*choice.shape, arms))
+
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
         b = p["b"][:, None]
         return np.where(uniform < b, 0, 1 + np.nan_to_num((uniform - b) / (1 - b)) * (payoffs.shape[2] - 1)).astype(int)
@@ -55,8 +85,7 @@ class WinStayLoseShift(_Concave):
     parameters = {"epsilon": Parameter((0, 1), about="share of random choices", limits=(0, 1))}
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
-        win = Parameter(value=neutral_reward(design.rewards), about="a reward above this is a win")
-        return {**self.parameters, "win": win}
+        return {**self.parameters, "win": _by_cell(design, _win)}
 
     @staticmethod
     def _chance(p: Values, stays: Array, won: Array, arms: int) -> Array:
@@ -85,15 +114,13 @@ class _Softmax(LearningModel):
     uses: tuple[str, ...]
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
-        span = design.rewards[1] - design.rewards[0]
+        per_reward = "inverse temperature of values, per unit of reward"
         every = {
             "alpha": Parameter((0, 1), about="learning rate of values", limits=(0, 1), log_scale=True),
-            "beta": Parameter(
-                (0, 50 / span), about="inverse temperature of values, per unit of reward", log_scale=True
-            ),
+            "beta": _by_cell(design, lambda scale: _inverse_temperature(per_reward, scale.high - scale.low)),
             "alpha_c": Parameter((0, 1), about="learning rate of the choice kernel", limits=(0, 1), log_scale=True),
-            "beta_c": Parameter((0, 50), about="inverse temperature of the choice kernel", log_scale=True),
-            "q0": Parameter(design.rewards, neutral_reward(design.rewards), "every arm's value at a block's start"),
+            "beta_c": _inverse_temperature("inverse temperature of the choice kernel", 1),
+            "q0": _by_cell(design, _first_value),
         }
         return {name: every[name] for name in self.uses}
 
@@ -105,11 +132,21 @@ class _Softmax(LearningModel):
             values[:, at] = p[name].reshape(len(choice), -1) if name in p else 0
         trace(values, choice, *(np.require(array, requirements=["C", "W"]) for array in arrays), out)
 
-    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+    def _logits(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        """Return the logit of each other arm less that of the chosen one, (D, n, arms - 1, V)."""
         logits = np.zeros((*choice.shape, arms - 1, next(iter(p.values())).shape[1]))
-        self._trace(
-            p, choice.astype(np.int64), logits, reward.astype(float), start, np.empty((0, 0, 0)), np.empty((0, 0))
-        )
+        no_task = np.empty((0, 0, 0)), np.empty((0, 0))
+        self._trace(p, choice.astype(np.int64), logits, reward.astype(float), start, *no_task)
+        return logits
+
+    def arm_chances(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        logits = np.zeros((*choice.shape, arms))
+        others = np.arange(arms) != np.maximum(choice, 0)[..., None]
+        logits[others] = self._logits(p, choice, reward, start, arms).ravel()
+        return softmax(logits, axis=2)
+
+    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        logits = self._logits(p, choice, reward, start, arms)
         if logits.max() > 600:
             return -np.logaddexp.reduce(logits, axis=2, initial=0).transpose(0, 2, 1)
         np.exp(logits, out=logits)
@@ -126,9 +163,9 @@ class _Softmax(LearningModel):
 class RescorlaWagner(_Softmax):
     """Rescorla-Wagner learning with a softmax.
 
-    The chosen arm's value Q moves by alpha (reward - Q); choice is the softmax of beta Q. Q starts at 0 where
-    rewards have both signs, and else midway between the lowest and highest. The default range of beta is 50
-    over the span of the rewards.
+    The chosen arm's value Q moves by alpha (reward - Q); choice is the softmax of beta Q. In each cell, Q starts
+    at 0 where rewards have both signs, and else midway between the low and the high ones. The default range of
+    beta ends at 50 over the span of the rewards.
     """
 
     uses = ("alpha", "beta", "q0")
