@@ -3,7 +3,7 @@ import tempfile
 from contextlib import chdir
 from importlib import import_module
 
-PARTS = ("commands", "flexibility", "diffusion", "counts", "evidence", "learning", "accuracy", "scaling")
+PARTS = ("commands", "flexibility", "diffusion", "counts", "evidence", "learning", "search", "accuracy", "scaling")
 
 for part in sys.argv[1:] or PARTS:
     module = import_module(f"benchmarks.{part}")

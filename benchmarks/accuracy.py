@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.diffusion import MODELS
-from benchmarks.harness import BASE_RATES, CONFIGS, CONFLICT, THRESHOLD, Rows, spec
+from benchmarks.harness import BASE_RATES, CONFIGS, CONFLICT, THRESHOLD, Rows, bound
 from mfa_cli import api
 from mfa_cli.inference.evidence import evidence
+from mfa_cli.inference.fia import fia
 from mfa_cli.inference.fit import fit
-from mfa_cli.inference.information import fia
 from mfa_cli.inference.nml import nml
 from mfa_cli.inference.standard_errors import standard_errors
 from mfa_cli.run.runner import TaskRunner
@@ -17,10 +17,6 @@ from mfa_cli.run.workers import Workers
 
 COLUMNS = ("case", "measured")
 SEEDS = 100
-
-
-def bound(model: dict, design: dict):
-    return api.load(spec({"m": model}, {"estimator": "simulate"}, design=design)).models["m"]
 
 
 def rows() -> Rows:

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mfa_cli import api
+from mfa_cli.models.model import Model
+
 CONFIGS = Path(__file__).parent.parent / "configs"
 COMPARED = ("case", "mfa", "beside", "ratio")
 Rows = Iterator[tuple[str, ...]]
@@ -66,6 +69,10 @@ def spec(models: dict[str, Any], analysis: dict[str, Any], **blocks: Any) -> Pat
     """With one analysis, named `a`."""
     Path("spec.yaml").write_text(json.dumps({"seed": 11, "models": models, "analyses": {"a": analysis}} | blocks))
     return Path("spec.yaml")
+
+
+def bound(model: dict[str, Any], design: dict[str, Any]) -> Model:
+    return api.load(spec({"m": model}, {"estimator": "simulate"}, design=design)).models["m"]
 
 
 def run(path: Path, jobs: int = 1, *more: str, times: int = 1) -> Cost:

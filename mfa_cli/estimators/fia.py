@@ -1,6 +1,5 @@
 """`estimator: fia`."""
 
-
 from mfa_cli.core.output import Section
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators import citations, describe, needs

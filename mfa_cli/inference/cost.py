@@ -21,7 +21,7 @@ def evaluations(model: Model) -> int:
     """Of the likelihood, in one fit."""
     if model.noisy:
         return 100 + 70 * model.k**2
-    return 1 + 10 * (model.k + 1) * (3 if model.family.defines("starts") else 2 + model.k)
+    return 1 + 10 * (model.k + 1) * (3 if model.family.has_starts else 2 + model.k)
 
 
 def fit_seconds(model: Model, design: Design) -> float:

@@ -23,7 +23,7 @@ RULED_OUT = 1e-3
 class Validation:
     score: Estimate
     smoothed: bool
-    """Whether some fold needed half-trials, since the plain fit ruled out what was held out."""
+    """Whether some fold needed half-trials, since the plain fit ruled out what was held out or said nothing of it."""
 
 
 def cross_validate(
@@ -74,11 +74,13 @@ class _Scorer:
         rest = copies.reweighted(copies.weights - held_out)
         terms = self._terms(rest)
         unseen = (held_out > 0) & (rest.weights == 0)
-        ruled_out = np.flatnonzero((unseen & (terms < np.log(RULED_OUT / self.data.n[0]))).any(axis=(1, 2)))
-        if ruled_out.size:
-            smoother = copies.take(ruled_out).smoothed(held_out[ruled_out], self._possible())
+        ruled_out = (unseen & (terms < np.log(RULED_OUT / self.data.n[0]))).any(axis=(1, 2))
+        uninformed = (self.model.touched(rest.trials()) < self.model.touched(self.data.trials())).any(axis=1)
+        stuck = np.flatnonzero(ruled_out | uninformed)
+        if stuck.size:
+            smoother = copies.take(stuck).smoothed(held_out[stuck], self._possible())
             if smoother is not None:
-                terms[ruled_out] = self._terms(smoother)
+                terms[stuck] = self._terms(smoother)
                 self.smoothed = True
         sums = (terms * held_out).sum(axis=(1, 2))
         return np.where(sums > IMPOSSIBLE * 1e-50, sums, -np.inf)
@@ -86,8 +88,8 @@ class _Scorer:
     def _terms(self, training: Data) -> Array:
         """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
         also = np.broadcast_to(self.start, (len(training), 1, self.model.k))
-        # An error of the fit counts once for each trial that the fold stands for.
-        tolerance = min(1e-7, 1e-5 / self.data.n[0])
+        # Where one trial of a table is left out, the fit's error counts once for each trial of that category.
+        tolerance = min(1e-9, 1e-5 / self.data.n[0]) if self.model.family.tabulated else 1e-6
         fits = fit(self.model, training, self.rng, also=also, tolerance=tolerance)
         self.converged &= bool(((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all())
         return self.model.terms(fits.x[:, None], training).reshape(training.weights.shape)

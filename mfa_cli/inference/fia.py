@@ -22,8 +22,9 @@ CANDIDATES = 20
 MOST_COUNTED = 4000
 SAME = 1e-9
 """Two distributions are the same if their divergence per trial is below this."""
-ELSEWHERE = 1e-5
-"""A mirror image lies further off than this, by the divergence per trial that the local curvature foretells."""
+ELSEWHERE = 0.02
+"""A mirror image differs in some parameter by more than this share of its range."""
+MOST_IMAGES = 200
 
 
 def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
@@ -86,23 +87,22 @@ class _Volume:
         """Count the distinct parameter vectors that predict what each row of x does, itself included."""
         model = self.model
         problems = match(model, x, model, self.design)
-        own = model.space.region.to_cube(x)
+        least = ELSEWHERE * (model.space.high - model.space.low)[self.used]
         tries = 8 + 2 * model.k if model.family.closed_form else 6
-        counts = np.ones(len(x))
-        found = [[point] for point in own]
+        images = [[row[self.used]] for row in x]
+        counts = np.ones(len(x), int)
         unfinished = np.arange(len(x))
         while unfinished.size:
-            which = unfinished.repeat(tries * counts[unfinished].astype(int))
+            which = unfinished.repeat(tries * counts[unfinished])
             starts = model.space.region.spread(self.rng.random((len(which), 1, model.k)))
             ends = ascend(problems.objective, starts, which, SAME / 100)
-            per_trial = 1 / problems.data.n[which]
-            for at in np.flatnonzero((problems.perfect[which] - ends.value[:, 0]) * per_trial < SAME):
-                apart = np.array(found[which[at]]) - ends.point[at]
-                if (np.einsum("mj,jk,mk->m", apart, ends.curvature[at, 0], apart) * per_trial[at] > ELSEWHERE).all():
-                    found[which[at]].append(ends.point[at, 0])
+            same = problems.perfect[which] - ends.value[:, 0] < SAME * problems.data.n[which]
+            for problem, end in zip(which[same], model.space.region.from_cube(ends.point[same, 0])[:, self.used]):
+                if (np.abs(images[problem] - end) > least).any(axis=1).all():
+                    images[problem].append(end)
             before = counts
-            counts = np.array([len(points) for points in found], float)
-            unfinished = np.flatnonzero(counts > before)
+            counts = np.array([len(found) for found in images])
+            unfinished = np.flatnonzero((before < counts) & (counts < MOST_IMAGES))
         return counts
 
 

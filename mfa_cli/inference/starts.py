@@ -59,18 +59,19 @@ def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
 
 
 def _hinted(model: Model, data: Data, thorough: bool, rng: Rng) -> Array | None:
-    """Return the model's own starts. Of those from trimmed samples, a quick search takes only the best."""
-    if not model.family.defines("starts"):
+    """Return the model's own starts. Of those from trimmed samples, a quick search takes only two sets."""
+    if not model.family.has_starts:
         return None
     found = []
     for sample in model.cleaned_samples(data):
-        points = _completed(model, model.starts(sample), len(data), rng)
+        points = _completed(model, model.starts(sample, thorough), len(data), rng)
         if points is None:
             return None
         found.append(points)
-    *trimmed, whole = found
-    groups = found if thorough or not trimmed else [np.concatenate(trimmed, axis=2), whole]
-    return np.concatenate([_best(model, data, points) for points in groups], axis=1)
+    if not thorough and len(found) > 1:
+        # The tightest trim is kept apart: where guesses lie close, a looser one starts higher and ends lower.
+        found = [found[0], np.concatenate(found[1:], axis=2)]
+    return np.concatenate([_best(model, data, points) for points in found], axis=1)
 
 
 def _completed(model: Model, hints: Mapping[int, Array], datasets: int, rng: Rng) -> Array | None:

@@ -92,6 +92,16 @@ class Family:
         """Return the parameters that every model of this kind has beside its own."""
         return {}
 
+    @property
+    def has_starts(self) -> bool:
+        return self.defines("starts")
+
+    def starts_within(
+        self, data: Data, low: Sequence[Values], high: Sequence[Values], thorough: bool
+    ) -> Mapping[str, Array]:
+        """Return `starts`, for a model that needs each cell's values at the ends of the ranges to find them."""
+        return self.starts(data)
+
     def defines(self, method: str) -> bool:
         """Whether the model has its own version of a method of the contract."""
         owner = next(cls for cls in type(self).__mro__ if method in vars(cls))

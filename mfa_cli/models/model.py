@@ -165,10 +165,11 @@ class Model:
         with self.guard():
             return self.family.cleaned_samples(self.cells(self.space.high), data)
 
-    def starts(self, data: Data) -> Mapping[int, Array]:
+    def starts(self, data: Data, thorough: bool) -> Mapping[int, Array]:
         """The family's starting values, as free parameter to (D, S)."""
         with self.guard():
-            hints = {name: np.asarray(value, float) for name, value in self.family.starts(data).items()}
+            found = self.family.starts_within(data, self.cells(self.space.low), self.cells(self.space.high), thorough)
+            hints = {name: np.asarray(value, float) for name, value in found.items()}
             shape = np.broadcast_shapes((len(data), 1, len(self.design.cells)), *map(np.shape, hints.values()))
         return {
             j: np.broadcast_to(hints[free.base], shape)[..., free.cells].mean(axis=2)

@@ -38,6 +38,9 @@ class Extras:
     """Gives every problem's value (P, V) at points (V, k), where that is cheap."""
 
 
+NO_EXTRAS = Extras()
+
+
 @dataclass(frozen=True)
 class Maxima:
     point: Array
@@ -57,7 +60,7 @@ def best_of(local: Ascent) -> Maxima:
     return Maxima(local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local)
 
 
-def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng, extras: Extras) -> Maxima:
+def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng, extras: Extras = NO_EXTRAS) -> Maxima:
     """Take Newton steps from every start (P, S, k), look for higher maxima, and evolve the problems that fail."""
     local = ascend(objective, starts, np.arange(len(starts)), tolerance)
     if objective.slack:
@@ -110,8 +113,12 @@ class _Search:
         """Climb from the most promising faces of the cube, on which a likelihood can jump, as 0^x does at x = 0."""
         found = best_of(self.local)
         problems, k = found.point.shape
-        moved = np.eye(k, dtype=bool).repeat(2, axis=0)
-        points = np.where(moved, np.tile([0.0, 1.0], k)[:, None], found.point[:, None])
+        # A coordinate that is crossed in short strides ends where the search does, and not where the model does.
+        bounded = np.eye(k, dtype=bool)[np.broadcast_to(self.objective.stride, k) >= 1]
+        if not len(bounded):
+            return
+        moved = bounded.repeat(2, axis=0)
+        points = np.where(moved, np.tile([0.0, 1.0], len(bounded))[:, None], found.point[:, None])
         which = np.arange(problems)
         on_face = self.objective.values(points, which)
         beside = self.objective.values(np.where(moved, points.clip(BESIDE, 1 - BESIDE), points), which)

@@ -22,7 +22,7 @@ def test_a_missed_trial_stays_in_place(load):
 
 def test_learning_restarts_when_the_block_changes_within_a_cell(load):
     text = "f,b,c,r\nx,1,1,0\ny,1,2,1\nx,1.0,2,1\nx,2,1,1\ny,1,1,0\nx,1,2,0\n"
-    data = load(text, factors="f", block="b", **KEYS).participants[0].data
+    data = load(text, factors="f", block="b", recurring_blocks="restart", **KEYS).participants[0].data
     assert data.start.tolist() == [[[True, False, True, True], [True, False, False, False]]]
     assert data.choice.tolist() == [[[0, 1, 0, 1], [1, 0, -1, -1]]]
 
@@ -68,8 +68,10 @@ def test_a_choice_needs_its_reward(faults):
     assert faults("c,r\n1,1\n2,NA\n", **KEYS)[0].line == 3
 
 
-def test_a_reward_that_looks_like_a_code_is_reported(load):
-    assert "-99" in load(file("1 2 1", (0, 1, -99)), **KEYS).warnings[0]
+def test_a_reward_that_looks_like_a_code_is_refused(faults):
+    (fault,) = faults(file("1 2 1", (0, 1, -99)), **KEYS)
+    assert fault.line == 4
+    assert "'-99'" in fault.cause
 
 
 def test_arms_must_agree_with_the_design(faults):

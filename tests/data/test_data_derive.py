@@ -50,7 +50,8 @@ def test_a_computed_number_is_never_taken_for_thousands(load):
 
 
 def test_na_is_a_missing_value(load):
-    found = load("t,r\n1,upper\n5,lower\n", derive={"t": "ifelse(t == 5, NA, t)"}, rt="t", response="r")
+    derive = {"t": "ifelse(t == 5, NA, t)"}
+    found = load("t,r\n1,upper\n5,lower\n", derive=derive, rt="t", response="r", missing_times="ignore")
     assert found.participants[0].data.rt.tolist() == [[[1.0]]]
 
 

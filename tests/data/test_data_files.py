@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_files_as_they_are_saved_give_the_clean_result(load, separator, newline,
     lines[3:3] = [separator * 3] * ("blank" in habits) + lines[:1] * ("repeat" in habits)
     design = Design(("Cond",), (("comp",), ("incomp",)))
     first, second = load(top + newline.join(lines), design, **KEYS).participants
-    assert (first.name, second.name, first.data.design) == ("1", "2", design)
+    assert (first.name, second.name, first.data.design.cells) == ("1", "2", design.cells)
     assert (first.data.rt.tolist(), first.data.upper.tolist()) == ([[[0.5], [1.25]]], [[[True], [False]]])
     np.testing.assert_array_equal(second.data.rt, [[[2], [np.nan]]])
 
@@ -66,9 +67,8 @@ def test_a_file_from_numpy(load):
     assert (one.name, one.data.rt.tolist()) == ("1", [[[0.5]]])
 
 
-def test_lines_count_breaks_inside_quotes(load):
-    found = load('RT,Error,note\n0.5,0,"two\nlines"\n0.6,0,\n', **RT)
-    assert found.participants[0].lines.tolist() == [[2, 4]]
+def test_lines_count_breaks_inside_quotes(faults):
+    assert faults('RT,Error,note\n0.5,0,"two\nlines"\nslow,0,\n', **RT)[0].line == 4
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_missing_file_offers_the_nearest(tmp_path):
 
 
 def test_limits(faults, monkeypatch):
-    text = "x,y,RT,Error\n" + "".join(f"{n},{n % 50},0.5,0\n" for n in range(layout.MAX_CELLS + 1))
+    text = "x,y,RT,Error\n" + "".join(f"{n},{n % 50},{0.5 + n / 1e5},0\n" for n in range(layout.MAX_CELLS + 1))
     assert faults(text, factors="x", **RT)[0].key == ("factors",)
     monkeypatch.setattr(layout, "MAX_SLOTS", 10_000)
     assert "limit is 10,000" in faults(text, participant="x", factors="y", **RT)[0].cause
@@ -186,4 +186,4 @@ def test_written_data_read_back(load, kind, seed):
     keys = {"participant": "participant", "factors": "f", **kind.reading(data.design)}
     assert kind_of(DataOptions(file="", **keys)) is kind
     found = kind.stack([each.data for each in load(text, Design(trees=data.design.trees), **keys).participants])
-    np.testing.assert_equal(vars(found), vars(data))
+    np.testing.assert_equal(vars(found) | {"design": replace(found.design, seen=None)}, vars(data))

@@ -6,6 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import beta, norm
 
 from mfa_cli.core.design import Design
+from mfa_cli.models.bind import defaults_of
 from mfa_cli.models.diffusion.models import DiffusionModel, Ratcliff
 
 
@@ -19,7 +20,7 @@ class Steady(DiffusionModel):
 
 
 def values(model, **given):
-    defaults = model.defaults(Design())
+    defaults = defaults_of(model, Design())
     return {name: getattr(parameter, "value", None) for name, parameter in defaults.items()} | given
 
 

@@ -11,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from mfa_cli.core.data.response_times import ResponseTimes
 from mfa_cli.core.design import Design
+from mfa_cli.models.bind import defaults_of
 from mfa_cli.models.diffusion.models import Dmc, Ratcliff, Ssp
 from mfa_cli.models.faults import ModelError
 
@@ -37,6 +39,7 @@ def test_the_cdf_is_the_integral_of_the_density_and_ends_at_one(case):
     model, p = case
     earliest = float(model.earliest(p))
     edges = np.unique([earliest, p["non_dec"], p["non_dec"] + p["range_non_dec"] / 2, 0.9])
+    edges = np.union1d(edges, edges[:-1, None] + np.diff(edges)[:, None] * [0.01, 0.1])
     t, log_weights = np.hstack([gauss(low, high, 40) for low, high in pairwise(edges)])
     below, end = both(model.cdf, p, np.array([0.9, 200])).T
     assert_allclose(below, np.exp(both(model.log_density, p, t) + log_weights).sum(axis=1), atol=2e-5)
@@ -90,19 +93,30 @@ def test_reversing_drift_and_bias_swaps_the_responses():
 
 
 def test_contaminants_are_uniform_within_their_window():
-    t, p = (
-        np.array([0.05, 0.2, 0.5, 2.5]),
-        DMC | {"contaminants": 0.1, "contaminant_min": 0.1, "contaminant_max": 2.1},
-    )
+    t = np.array([0.05, 0.2, 0.5, 2.5])
+    p = DMC | {"contaminants": 0.1, "contaminant_min": 0.1, "contaminant_max": 2.1}
     plain = np.exp(both(Dmc().log_density, DMC, t))
-    assert_allclose(np.exp(both(Dmc().log_density, p, t)), 0.9 * plain + [0, 0.025, 0.025, 0])
-    assert_allclose(both(Dmc().cdf, p, t), 0.9 * both(Dmc().cdf, DMC, t) + [0, 0.0025, 0.01, 0.05])
-    assert Dmc().earliest(p) == 0.1
+    mixed = 0.9 * plain + [0, 0.025, 0.025, 0]
+    assert_allclose(np.exp(terms(p, t, Design())), mixed)
+    inside = 0.9 * both(Dmc().cdf, DMC, np.array([1.0])).sum() + 0.1 * 0.9 / 2
+    assert_allclose(np.exp(terms(p, t[:3], Design(rt_range=(0, 1)))), mixed[:, :3] / inside)
+    with pytest.raises(ModelError, match="must be less than"):
+        terms(p | {"contaminant_min": 6.0}, t, Design())
+
+
+def terms(p, times, design):
+    """Return DMC's log-likelihood (2, n) of the lower and the upper response at each time."""
+    rt = np.tile(times, 2)[None, None]
+    data = ResponseTimes(design, np.ones(rt.shape), rt, np.repeat([False, True], len(times))[None, None])
+    out = np.empty((1, *rt.shape))
+    with np.errstate(divide="ignore"):
+        Dmc().terms([p], data, out)
+    return out.reshape(2, -1)
 
 
 def test_defaults_follow_the_design():
     design = Design(("Hand", "Cond"), (("left", "Congruent"), ("left", "INCOMP")), rt_range=(0.2, 1.5))
-    defaults = Dmc().defaults(design)
+    defaults = defaults_of(Dmc(), design)
     assert defaults["congruency"].by == ("Cond",)
     assert defaults["congruency"].levels == {"Congruent": 1, "INCOMP": -1}
     assert (defaults["contaminant_min"].value, defaults["contaminant_max"].value) == (0.2, 1.5)
@@ -114,7 +128,6 @@ def test_defaults_follow_the_design():
     ("given", "message"),
     [
         ({"range_non_dec": 0.1, "sd_non_dec": 0.02}, "set one of them to 0"),
-        ({"contaminants": 0.1, "contaminant_min": 6.0}, "must be less than"),
         ({"muc": np.nan}, "the drift is nan at t = "),
     ],
 )

@@ -109,7 +109,7 @@ def test_scores_weights_and_tests(project):
     assert rows["3", "free", "cv"]["score"] == pytest.approx(-2 * np.log(10 * 0.5 / 9.5 * (8 / 9) ** 9), abs=1e-2)
     test = next(row for row in tables["a_pairs"] if row["criterion"] == "likelihood_ratio")
     assert test["p"] == pytest.approx(stats.chi2.sf(2 * (best - fair), 1))
-    assert [row["wins"] for row in tables["a_group"][:2]] == [2, 1]
+    assert [row["wins"] for row in tables["a_group"][:2]] == [1, 2]
 
 
 def test_a_shared_penalty_s_error_adds_in_full_and_a_close_call_is_undecided(project):

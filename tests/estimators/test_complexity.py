@@ -3,7 +3,7 @@ import pytest
 from scipy.special import gammaln, logsumexp, ndtr, xlogy
 
 from mfa_cli.inference import nml as nml_module
-from mfa_cli.inference.information import fia
+from mfa_cli.inference.fia import fia
 
 BROEDER = """
     design:

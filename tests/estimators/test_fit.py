@@ -79,7 +79,11 @@ def test_missing_cells_pooling_fixed_models_and_impossible_data(project):
     ]
     assert [row["log_likelihood"] for row in rows[2::3]] == [-np.inf, 0, -np.inf]
     assert rows[0]["p"] == pytest.approx(stats.chi2_contingency([[3, 7], [6, 4]], False, "log-likelihood").pvalue)
-    assert results.sections[0].warnings == ["No parameters of 'never' can produce the data of 1 and 3."]
+    assert results.sections[0].warnings == [
+        "Estimates of 'coin' on a bound: p (2).",
+        "Estimates of 'each' on a bound: p.x (2).",
+        "No parameters of 'never' can produce the data of 1 and 3.",
+    ]
     pooled = [(row["participant"], row["estimate"]) for row in results.tables["groups_parameters"].rows]
     assert pooled == [("old", pytest.approx(9 / 25, abs=1e-4)), ("young", pytest.approx(0.5, abs=1e-4))]
 
@@ -117,15 +121,6 @@ def trials(extra=""):
 def test_times_without_errors_or_without_a_condition_are_fitted(project):
     rows = project.tables(TIMES, d_csv=trials())["a"]
     assert [(row["k"], row["n"], row["status"] != "failed") for row in rows] == [(4, 120, True), (3, 30, True)]
-
-
-def test_a_fast_guess_is_refused_with_its_line_or_modelled(project):
-    (fault,) = project.faults(TIMES, d_csv=trials("\n2,x,u,0.09,0"))
-    assert (
-        fault.line == 152 and "0.09 s" in fault.cause and "rt_range" in fault.remedy and "contaminants" in fault.remedy
-    )
-    rows = project.tables(TIMES.replace("{muc:", "{contaminants: [0, 0.1], muc:"))["a"]
-    assert np.isfinite([row["log_likelihood"] for row in rows]).all()
 
 
 TWO = "type: formula, parameters: {a: [0, 1], b: [0, 1]}, trees: {s: {x: a, y: rest}, t: {u: b, v: rest}}"

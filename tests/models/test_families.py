@@ -128,7 +128,7 @@ def test_ratings_beyond_the_model_s_are_not_dropped(project):
     assert "old_3" in fault.cause and "`ratings`" in fault.remedy
 
 
-def test_a_prior_that_a_default_range_cuts_off_is_warned_of(project):
+def test_only_a_stated_range_cuts_a_prior(project):
     spec = "models: {m: {type: sdt, parameters: {c: {prior: {uniform: [0, 4]}}}}}\nanalyses: {a: {estimator: mfa}}"
-    assert "cuts off 50%" in project.load(spec).warnings[0]
-    assert not project.load(spec.replace("{prior", "{range: [0, 1], prior")).warnings
+    assert project.load(spec).models["m"].prior.box[1].tolist() == [5, 4]
+    assert project.load(spec.replace("{prior", "{range: [0, 1], prior")).models["m"].prior.box[1].tolist() == [5, 1]

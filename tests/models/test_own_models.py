@@ -215,10 +215,10 @@ def test_categories_are_matched_by_name_and_never_guessed(project):
     assert "name their trees and categories alike" in fault.remedy
 
 
-def test_a_model_file_s_unbounded_parameters_are_warned_of(project):
+def test_a_model_file_s_unbounded_parameters_need_a_range(project):
     spec = "models: {m: {type: formula, file: m.model, parameters: {c: [-3, 3]}}}\nanalyses: {a: {estimator: mfa}}"
-    (warning,) = project.load(spec, m_model="pnorm(mu - c)\n1 - pnorm(mu - c)\n\ng\n1 - g").warnings
-    assert warning.startswith("model 'm': the default range [0, 1] of mu ")
+    (fault,) = project.faults(spec, m_model="pnorm(mu - c)\n1 - pnorm(mu - c)\n\ng\n1 - g")
+    assert fault.cause.startswith("'mu' is no probability")
 
 
 def test_a_simulated_twin_wins_no_cross_validation(project):

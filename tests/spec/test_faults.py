@@ -37,7 +37,7 @@ CASES = [
     (sdt("c: d_prime, d_prime: c"), 3, "cycle", "range"),
     (sdt("sigma: [-1, 1]"), 3, "no meaning", "[0, inf]"),
     (sdt("sigma: c"), 3, "the tie takes sigma", "constraint"),
-    (sdt("c: {prior: {uniform: [5, 6]}}"), 3, "no mass", "widen"),
+    (sdt("c: {range: [-2, 2], prior: {uniform: [5, 6]}}"), 3, "no mass", "widen"),
     (sdt("c: {prior: {norml: [0, 1]}}"), 3, "unknown key", "'normal'"),
     (sdt("", "constraints: [c > 9]"), 3, "no values", "Widen"),
     (sdt("", "constraints: [c == d_prime]"), 3, "not an inequality", "tie"),

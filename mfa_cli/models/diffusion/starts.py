@@ -50,6 +50,11 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
     rates = sample.lead / np.maximum(mean, 1e-6)
     b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), 1e-3) ** -0.5
     best = (np.log(b) - 1.5 * sample.pooled(logarithm)).argmax(axis=1, keepdims=True)
+    # With many errors that term sets b too low. There, b^2 = E T atanh(lead) / lead holds it better.
+    lead = np.abs(sample.lead).clip(1e-3, 0.99)
+    trust = sample.shares * (1 - lead**2)
+    from_errors = (trust * mean * np.arctanh(lead) / lead).sum(axis=2, keepdims=True)
+    b = np.sqrt(from_errors + (1 - trust.sum(axis=2, keepdims=True)) * b**2)
     rates = np.where(sample.shares > 0, rates, sample.pooled(rates))
     found = {"muc": b * rates, "b": b, "non_dec": non_dec}
     return {name: np.take_along_axis(value, best, axis=1) for name, value in found.items()}

@@ -5,6 +5,10 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.numerics.compiled import kernel
 
+MOST_STEPS = 25
+SMALL_GAIN = 0.1
+"""Once a Newton step promises less than this, the promise is close enough to be taken for the maximum."""
+
 
 @kernel(fastmath=True)
 def trace(
@@ -51,3 +55,81 @@ def trace(
             for v in range(variants):
                 q[taken, v] += alpha[v] * (paid + 1e-100 - q[taken, v])
                 habit[taken, v] += alpha_c[v] * (1.0 - habit[taken, v])
+
+
+@kernel(fastmath=True)
+def best_temperatures(values: Array, habits: Array, weights: Array, ends: Array, out: Array) -> None:
+    """Maximise over beta and beta_c for every pair of learning rates, which is a logistic regression.
+
+    `values` (A, n, arms - 1) and `habits` (B, n, arms - 1) are each other arm's lead over the chosen one. `ends`
+    (2, 2) has the range of each beta. `out` (A, B, 3) gets the log-likelihood, beta and beta_c.
+    """
+    beta = np.empty(2)
+    step = np.empty(2)
+    for a in range(len(values)):
+        for b in range(len(habits)):
+            for j in range(2):
+                beta[j] = min(max(0.0, ends[j, 0]), ends[j, 1])
+            out[a, b, 0] = -1e300
+            for _ in range(MOST_STEPS):
+                value, slope, slope_c, bend, bend_c, mixed = _logistic(values[a], habits[b], weights, beta)
+                if value < out[a, b, 0]:
+                    break
+                out[a, b, 0] = value
+                out[a, b, 1:] = beta
+                determinant = bend * bend_c - mixed * mixed
+                step[0] = (bend_c * slope - mixed * slope_c) / determinant
+                step[1] = (bend * slope_c - mixed * slope) / determinant
+                if _room(beta[0], step[0], ends[0]) == 0:
+                    step[0] = 0
+                    step[1] = slope_c / bend_c
+                elif _room(beta[1], step[1], ends[1]) == 0:
+                    step[0] = slope / bend
+                    step[1] = 0
+                share = min(_room(beta[0], step[0], ends[0]), _room(beta[1], step[1], ends[1]))
+                gain = (step[0] * slope + step[1] * slope_c) * share * (1 - share / 2)
+                for j in range(2):
+                    beta[j] = min(max(beta[j] + share * step[j], ends[j, 0]), ends[j, 1])
+                if gain < SMALL_GAIN and (share == 1 or share == 0):
+                    out[a, b, 0] = value + gain
+                    out[a, b, 1:] = beta
+                    break
+
+
+@kernel(fastmath=True)
+def _room(beta: float, step: float, ends: Array) -> float:
+    """Return the share of a step that stays within the range."""
+    left = ends[1] - beta if step > 0 else beta - ends[0]
+    if abs(step) <= left:
+        return 1.0
+    return left / abs(step) if left > 1e-12 else 0.0
+
+
+@kernel(fastmath=True)
+def _logistic(values: Array, habits: Array, weights: Array, beta: Array) -> tuple[float, ...]:
+    """Return the log-likelihood, its two slopes, its two curvatures and their mixed term."""
+    value = slope = slope_c = mixed = 0.0
+    bend = bend_c = 1e-12
+    for t in range(len(weights)):
+        total = 1.0
+        q = k = qq = kk = qk = 0.0
+        for other in range(values.shape[1]):
+            lead = values[t, other]
+            habit = habits[t, other]
+            odds = np.exp(min(beta[0] * lead + beta[1] * habit, 300.0))
+            total += odds
+            q += odds * lead
+            k += odds * habit
+            qq += odds * lead * lead
+            kk += odds * habit * habit
+            qk += odds * lead * habit
+        share = 1 / total
+        q *= share
+        k *= share
+        value -= weights[t] * np.log(total)
+        slope -= weights[t] * q
+        slope_c -= weights[t] * k
+        bend += weights[t] * (qq * share - q * q)
+        bend_c += weights[t] * (kk * share - k * k)
+        mixed += weights[t] * (qk * share - q * k)
+    return value, slope, slope_c, bend * (1 + 1e-9), bend_c * (1 + 1e-9), mixed

@@ -1,6 +1,6 @@
 """The five models of Wilson & Collins (2019), for any number of arms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,11 @@ from scipy.special import softmax
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.data.base import Data
-from mfa_cli.core.data.choices import previous_trial
+from mfa_cli.core.data.choices import Choices, previous_trial
 from mfa_cli.core.design import Design, RewardScale
 from mfa_cli.models.contract import Parameter, Values
 from mfa_cli.models.kinds.learning import LearningModel, State
+from mfa_cli.models.learning.starts import profile_starts
 
 CITATION = (
     "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of "
@@ -123,6 +124,16 @@ class _Softmax(LearningModel):
             "q0": _by_cell(design, _first_value),
         }
         return {name: every[name] for name in self.uses}
+
+    @property
+    def has_starts(self) -> bool:
+        return True
+
+    def starts_within(
+        self, data: Data, low: Sequence[Values], high: Sequence[Values], thorough: bool
+    ) -> Mapping[str, Array]:
+        assert isinstance(data, Choices)
+        return profile_starts(self._logits, data, low, high, thorough)
 
     def _trace(self, p: Values, choice: Array, out: Array, *arrays: Array) -> None:
         from mfa_cli.models.learning.kernel import trace

@@ -1,0 +1,66 @@
+"""Starts for the softmax learners.
+
+Their likelihood often has several maxima in the learning rates, but for given rates it is concave in the betas.
+So the betas are maximised on a grid of rates, and searches start from the peaks of that profile.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.data.choices import Choices
+from mfa_cli.models.contract import Values
+
+COARSE_RATES = (0.001, 0.02, 0.06, 0.15, 0.35, 0.7, 1)
+FINE_RATES = (1e-4, 0.002, 0.006, 0.015, 0.03, 0.055, 0.09, 0.14, 0.2, 0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 0.96, 1)
+COARSE_PEAKS = 3
+FINE_PEAKS = 6
+
+Logits = Callable[[Values, Array, Array, Array, int], Array]
+
+
+def profile_starts(
+    logits: Logits, data: Choices, low: Sequence[Values], high: Sequence[Values], thorough: bool
+) -> dict[str, Array]:
+    """Return starts (D, S, C). `low` and `high` have each cell's values at the ends of the ranges."""
+    cells = [_profile(logits, data.cell(c), low[c], high[c], thorough) for c in range(len(low))]
+    grids = {name: np.stack([cell[name] for cell in cells], axis=-1) for name in cells[0]}
+    values = grids.pop("log_likelihood")
+    together = values.sum(axis=-1)
+    is_peak = together >= maximum_filter(together, size=(1, 3, 3), mode="nearest")
+    ranked = np.lexsort((-together.reshape(len(data), -1), ~is_peak.reshape(len(data), -1)))
+    chosen = ranked[:, : FINE_PEAKS if thorough else COARSE_PEAKS, None].repeat(len(cells), axis=2)
+    if len(cells) > 1:
+        each_alone = values.reshape(len(data), -1, len(cells)).argmax(axis=1, keepdims=True)
+        chosen = np.concatenate([chosen, each_alone], axis=1)
+    return {
+        name: np.take_along_axis(grid.reshape(len(data), -1, len(cells)), chosen, 1) for name, grid in grids.items()
+    }
+
+
+def _profile(logits: Logits, data: Choices, low: Values, high: Values, thorough: bool) -> dict[str, Array]:
+    """Return the best betas of one cell, and their log-likelihood, on the grid (D, alphas, alpha_cs)."""
+    from mfa_cli.models.learning.kernel import best_temperatures
+
+    def ends(name: str) -> list[float]:
+        return sorted(float(values.get(name, 0)) for values in (low, high))
+
+    def leads(rate: str, beta: str) -> tuple[Array, Array]:
+        rates = np.clip(FINE_RATES if thorough else COARSE_RATES, *ends(rate)) if rate in low else np.zeros(1)
+        p = {rate: np.tile(rates, (len(data), 1))}
+        p |= {beta: np.ones_like(p[rate]), "q0": np.full_like(p[rate], q0)}
+        found = logits(p, data.choice[:, 0], data.reward[:, 0], data.start[:, 0], data.design.arms)
+        return rates, np.ascontiguousarray(found.transpose(0, 3, 1, 2))
+
+    q0 = np.clip(data.design.reward_scales[0].neutral, *ends("q0"))
+    alphas, values = leads("alpha", "beta")
+    alpha_cs, habits = leads("alpha_c", "beta_c")
+    best = np.empty((len(data), len(alphas), len(alpha_cs), 3))
+    ranges = np.array([ends("beta"), ends("beta_c")])
+    for d in range(len(data)):
+        best_temperatures(values[d], habits[d], np.array(data.weights[d, 0], float), ranges, best[d])
+    found = dict(zip(("log_likelihood", "beta", "beta_c"), np.moveaxis(best, -1, 0)))
+    rates = {"alpha": alphas[:, None], "alpha_c": alpha_cs, "q0": q0}
+    return found | {name: np.broadcast_to(value, best.shape[:-1]) for name, value in rates.items()}
