@@ -21,12 +21,15 @@ from mfa_cli.inference.nml import nml
 from mfa_cli.inference.undetermined import runaway
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
+from mfa_cli.numerics.peaks import highest_distinct
 
 Criterion = Literal["aic", "bic", "nml", "fia", "evidence", "cv"]
 TIE = 2e-3
 """Scores closer than this differ by no more than the optimiser's tolerance."""
 CONFINED = ("nml", "fia")
 """These criteria maximise the likelihood within the ranges that their penalty covers."""
+FOLD_STARTS = 2
+"""Each fold of a cross-validation also starts from so many maxima of the whole data."""
 VALUE = 0
 SE = 1
 CONVERGED = 4
@@ -88,9 +91,10 @@ def predictive_scores(models: Sequence[Model], data: Data, fits: Sequence[Fits],
         result["evidence"] = np.stack([packed(each) for each in found], axis=1)
     if "cv" in scoring.precision:
         widened = [model.widened for model in models]
+        peaks = [highest_distinct(each.maxima.local, FOLD_STARTS) for each in fits]
         rows = []
         for d in range(len(data)):
-            starts = [each.maxima.point[d] for each in fits]
+            starts = [each.point[d] for each in peaks]
             rows.append(cross_validate(widened, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng))
         result["smoothed"] = np.array([[each.smoothed for each in row] for row in rows])
         result["cv"] = np.array([packed([each.score for each in row]) for row in rows])

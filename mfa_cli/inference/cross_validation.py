@@ -29,7 +29,7 @@ class Validation:
 def cross_validate(
     models: Sequence[Model], data: Data, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
 ) -> list[Validation]:
-    """Score each model on one data set, all on the same folds. `starts` are the fits to the whole, in the cube.
+    """Score each model on one data set, all on the same folds. `starts` are maxima (S, k) of the whole, in the cube.
 
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
@@ -87,7 +87,7 @@ class _Scorer:
 
     def _terms(self, training: Data) -> Array:
         """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
-        also = np.broadcast_to(self.start, (len(training), 1, self.model.k))
+        also = np.broadcast_to(self.start, (len(training), *self.start.shape))
         # Where one trial of a table is left out, the fit's error counts once for each trial of that category.
         tolerance = min(1e-9, 1e-5 / self.data.n[0]) if self.model.family.tabulated else 1e-6
         fits = fit(self.model, training, self.rng, also=also, tolerance=tolerance)

@@ -85,9 +85,9 @@ def fit(
         # A solver that is inaccurate at the estimates says so here.
         objective.values(maxima.point[:, None], np.arange(len(data)))
     touched = model.touched(data.trials())
-    on_bound = objective.held(maxima.point) & touched
-    status = np.select([~maxima.converged, on_bound.any(axis=1)], [FAILED, AT_BOUND], OK)
     x = model.space.region.from_cube(maxima.point)
+    on_bound = objective.held(maxima.point) & touched & ~model.space.at_end_of_reach(x)
+    status = np.select([~maxima.converged, on_bound.any(axis=1)], [FAILED, AT_BOUND], OK)
     exact = np.zeros(len(data))
     fits = Fits(x, maxima.value + data.constant(), touched, on_bound, status, maxima, exact, exact, exact)
     return _rechecked(model, data, fits, rng) if model.noisy else fits
@@ -110,8 +110,10 @@ def search(
         if also is not None:
             starts = np.concatenate([starts, also], axis=1)
         has_contaminants = len(model.cleaned_samples(data.take([0]))) > 1
+        # A quick search that is given the maxima of nearly the same data need not look for more beside them.
+        rugged = has_contaminants and (thorough or also is None)
         table = partial(shared_values, model, data) if model.family.tabulated else None
-        return maximise(objective, starts, tolerance, rng, Extras(thorough, has_contaminants, table))
+        return maximise(objective, starts, tolerance, rng, Extras(thorough, rugged, table))
 
 
 def confined_maxima(narrow: Model, data: Data, fits: Fits, rng: Rng, thorough: bool = False) -> Array:

@@ -24,7 +24,7 @@ DIFFERENT = 0.01
 
 def undetermined(model: Model, data: Data, fits: Fits, se: Array) -> Array:
     """Mark the estimates (D, k) that tie with others, that run off without end, or whose error spans their range."""
-    found = _at_end_of_reach(model, fits.x)
+    found = model.space.at_end_of_reach(fits.x)
     if model.k and not model.noisy:
         # The observed information can fail on a kink, where the search's own curvature still holds.
         errors = np.fmin(se, rough_errors(model, fits))
@@ -39,9 +39,9 @@ def runaway(model: Model, fits: Fits) -> Array:
     low, high = model.space.usual
     outside = (fits.x < low) | (fits.x > high)
     if model.noisy or not outside.any():
-        return _at_end_of_reach(model, fits.x)
+        return model.space.at_end_of_reach(fits.x)
     vague = ~fits.on_bound & _vague(model, fits.x, rough_errors(model, fits))
-    return _at_end_of_reach(model, fits.x) | (outside & vague)
+    return model.space.at_end_of_reach(fits.x) | (outside & vague)
 
 
 def tied(model: Model, objective: Objective, maxima: Maxima, doubtful: Array, errors: Array | float = 0.0) -> Array:
@@ -72,13 +72,3 @@ def tied(model: Model, objective: Objective, maxima: Maxima, doubtful: Array, er
 def _vague(model: Model, x: Array, errors: Array) -> Array:
     """Mark the estimates whose error is unknown, or exceeds both the usual range and half the estimate itself."""
     return ~(errors < np.maximum(np.ptp(model.space.usual, axis=0), np.abs(x) / 2))
-
-
-def _at_end_of_reach(model: Model, x: Array) -> Array:
-    """Mark the estimates that the search has followed as far as it goes, where the model itself has no limit."""
-    found = np.zeros(x.shape, bool)
-    for j, free in enumerate(model.space.free):
-        for end in free.reach or ():
-            if not np.isclose(end, free.default.limits, atol=1e-6).any():
-                found[:, j] |= np.isclose(x[:, j], end, rtol=1e-3)
-    return found

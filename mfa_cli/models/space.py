@@ -125,6 +125,15 @@ class Space:
         """The free parameters whose range is only a guess."""
         return [free for free in self.free if free.reach]
 
+    def at_end_of_reach(self, x: Array) -> Array:
+        """Mark the values (..., k) that a search has followed as far as it goes, where the model has no limit."""
+        found = np.zeros(x.shape, bool)
+        for j, free in enumerate(self.free):
+            for end in free.reach or ():
+                if not np.isclose(end, free.default.limits, atol=1e-6).any():
+                    found[..., j] |= np.isclose(x[..., j], end, rtol=1e-3)
+        return found
+
     def widened(self, opened: Collection[str]) -> "Space":
         """Return the space in which likelihoods are maximised, with these parameters open. It has no priors."""
         settings = {name: setting.with_prior(None) for name, setting in self.settings.items()}
