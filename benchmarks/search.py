@@ -37,9 +37,12 @@ class Case:
 RATCLIFF = {"muc": [-5, 5], "b": [0.35, 0.9], "non_dec": [0.15, 0.4]}
 DMC = {"muc": [2, 6], "b": [0.35, 0.8], "non_dec": [0.2, 0.4], "tau": [0.02, 0.15], "A": [0.02, 0.2]}
 BY_CONDITION = {"muc": {"by": "Cond"}}
+VARIABILITY = {"sd_muc": [0, 1.5], "range_non_dec": [0, 0.2]}
+VARIABLE = {"type": "ratcliff", "parameters": BY_CONDITION | {name: {} for name in VARIABILITY}}
 CASES = [
     Case("Ratcliff", {"type": "ratcliff", "parameters": BY_CONDITION}, RATCLIFF | GUESSES, CONFLICT, 2000),
     Case("DMC", {"type": "dmc"}, DMC | GUESSES, CONFLICT, 500),
+    Case("Ratcliff with variability", VARIABLE, RATCLIFF | VARIABILITY | GUESSES, CONFLICT, 200),
     Case("Rescorla-Wagner", {"type": "rescorla_wagner"}, {"beta": [0, 10]}, BANDIT, 1000),
     Case("with a choice kernel", {"type": "rw_choice_kernel"}, {"beta": [0, 8], "beta_c": [0, 4]}, BANDIT, 1000),
     Case("two thresholds", THRESHOLD, {}, BASE_RATES, 1000),
@@ -101,7 +104,7 @@ def problems(case: Case, rng: np.random.Generator):
 
 def stretched(ranges: dict, times: float) -> dict:
     """Return the ranges of a task whose decisions take so many times as long."""
-    powers = {"muc": -0.5, "b": 0.5, "A": 0.5, "tau": 1, "non_dec": 0.5}
+    powers = {"muc": -0.5, "b": 0.5, "A": 0.5, "tau": 1, "non_dec": 0.5, "sd_muc": -0.5}
     return {name: [end * times ** powers.get(name, 0) for end in ends] for name, ends in ranges.items()}
 
 

@@ -57,6 +57,11 @@ class Table:
         errors = np.asarray(self.errors.get(column, 0.0), float)
         return np.broadcast_to(np.where(np.isnan(errors), 0, errors), len(self))
 
+    def take(self, rows: Array) -> Self:
+        """Return the table with these rows only."""
+        columns = {name: [values[row] for row in rows] for name, values in self.columns.items()}
+        return replace(self, columns=columns, errors={name: self.errors_of(name)[rows] for name in self.errors})
+
     def rounded(self) -> Self:
         """Return the table with no more digits than its errors support."""
         columns = dict(self.columns)

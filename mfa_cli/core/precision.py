@@ -26,12 +26,17 @@ def tolerance(values: Array, errors: Array) -> Array:
     return ERRORS_ALLOWED * errors + EXACT_SHARE * np.abs(np.nan_to_num(values, posinf=0, neginf=0)) + 1e-9
 
 
-def rounded(values: Array, errors: Array) -> Array:
-    """Round each value to the largest power of ten that is at most half its error."""
+def decimals(values: Array, errors: Array) -> Array:
+    """Return the decimals down to the largest power of ten that is at most half each error. Exact values have inf."""
     with np.errstate(all="ignore"):
-        decimals = np.ceil(-np.log10(errors / 2))
-        decimals = np.where(np.abs(values) < WHOLE_BELOW, np.maximum(decimals, 1), decimals)
+        supported = np.ceil(-np.log10(errors / 2))
+        supported = np.where(np.abs(values) < WHOLE_BELOW, np.maximum(supported, 1), supported)
         arbitrary = ARBITRARY_DIGITS - np.ceil(np.log10(np.abs(values)))
-        scale = 10 ** np.where(errors == np.inf, arbitrary, decimals)
+    return np.where(errors == np.inf, arbitrary, supported)
+
+
+def rounded(values: Array, errors: Array) -> Array:
+    with np.errstate(all="ignore"):
+        scale = 10 ** decimals(values, errors)
         short = np.rint(values * scale) / scale
     return np.where(np.isfinite(short), short, values)

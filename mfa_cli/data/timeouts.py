@@ -75,6 +75,6 @@ def check_codes(table: Table, column: Column, rt: Array) -> None:
     table.refuse(
         column,
         coded,
-        f"it looks like a code for a timeout, as the median is {median:.3g} s",
+        f"it looks like a code for a timeout, or like a pause, as the median is {median:.3g} s",
         lambda text: f"{declare(column, text)} Or end `rt_range` below it.",
     )

@@ -155,10 +155,11 @@ class Comparison:
 
         errors = {key: values[0] for key, values in total.errors.items()}
         errors |= shared(np.full(models, ranked.unsettled()[kept].sum() / ERRORS_ALLOWED), "wins undecided")
-        # A share of the group moves by less than a quarter of the error in anyone's score.
+        # A share of the group moves by less than the error in anyone's score, and hardly at all near 0 and 1.
         each = np.hypot(scores.se[kept].max(initial=0), 2 * SEARCH_ERROR)
-        errors |= shared(np.full(models, each / 4), "frequency frequency_sd")
-        errors["protected_exceedance"] = np.full(models, each * max(kept.sum(), 1) ** 0.5 / 4)
+        for key, count in (("frequency", 1), ("protected_exceedance", max(kept.sum(), 1))):
+            errors[key] = each * count**0.5 * (columns[key] * (1 - columns[key]) + 1e-3)
+        errors["frequency_sd"] = errors["frequency"]
         errors["note"] = np.array([inf if "unstable" in note else 0 for note in notes])
         return _Part(columns, errors)
 
@@ -179,13 +180,13 @@ class Comparison:
             return
         table = pairs_table(f"{self.setup.name}_pairs", rows, int(self.summed.sum()))
         yield table
-        overall = [row for row in table.rounded().rows if row["participant"] == EVERYONE or len(people) == 1]
+        is_overall = np.array([row["participant"] == EVERYONE or len(people) == 1 for row in rows])
         for criterion, heading in HEADINGS.items():
-            shown = [row for row in overall if row["criterion"] == criterion]
-            if shown:
+            shown = np.flatnonzero(is_overall & (np.array(table.columns["criterion"]) == criterion))
+            if shown.size:
                 title = f"{heading}, for all participants" if len(people) > 1 else heading
-                hidden = ("participant", "criterion", "difference", "se", "favours" if criterion != "evidence" else "")
-                yield replace(Table.from_rows(table.name, title, shown), role="view", hidden=hidden)
+                hidden = ("participant", "criterion", "difference", "se")
+                yield replace(table.take(shown), title=title, role="view", hidden=hidden)
 
     def _warnings(self) -> Iterator[str]:
         for criterion, each in self.judged.items():

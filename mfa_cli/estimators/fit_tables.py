@@ -128,7 +128,15 @@ def _sums(main: Table, columns: Columns, fitted: Sequence[Fitted]) -> Table:
     for status in STATUS[[AT_BOUND, FAILED]].tolist():
         if (columns["status"] == status).any():
             sums[status] = (columns["status"] == status).sum(axis=0)
+    errors = shared(np.hypot(sums.get("se", 0), SEARCH_ERROR), "log_likelihood aic bic g2")
     notes = [f"Each data set has its row in {main.name}.csv.", *main.notes]
     if not kept.all():
         notes.append(f"All sums leave out the {counted((~kept).sum(), 'data set')} for which a fit failed.")
-    return Table(main.name, f"{main.title}: sums over {counted(kept.sum(), 'data set')}", sums, tuple(notes), "view")
+    return Table(
+        main.name,
+        f"{main.title}: sums over {counted(kept.sum(), 'data set')}",
+        sums,
+        tuple(notes),
+        "view",
+        errors=errors,
+    )

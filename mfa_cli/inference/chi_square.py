@@ -5,13 +5,15 @@ from scipy.special import bdtr, chdtrc
 
 from mfa_cli.core.arrays import Array
 
+NOTHING = 1e-3
+"""A statistic up to this differs from 0 by no more than the error of a search."""
 MOST_SHIFT = 0.3
 """G2 has no p value where small expected counts raise its mean by more than this many standard deviations."""
 
 
 def tail(df: Array | int, statistic: Array | float) -> Array:
     """Return P(chi-square >= statistic). With no degrees of freedom, the distribution is a point at 0."""
-    return np.where(np.asarray(df) > 0, chdtrc(np.maximum(df, 1), statistic), np.asarray(statistic) <= 0)
+    return np.where(np.asarray(df) > 0, chdtrc(np.maximum(df, 1), statistic), np.asarray(statistic) <= NOTHING)
 
 
 def chi_bar_tail(df: int, one_sided: int, statistic: float) -> float:

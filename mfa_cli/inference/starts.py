@@ -59,7 +59,7 @@ def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
 
 
 def _hinted(model: Model, data: Data, thorough: bool, rng: Rng) -> Array | None:
-    """Return the model's own starts. Of those from trimmed samples, a quick search takes only two sets."""
+    """Return the model's own starts. Of those from trimmed samples, two sets are kept."""
     if not model.family.has_starts:
         return None
     found = []
@@ -68,7 +68,7 @@ def _hinted(model: Model, data: Data, thorough: bool, rng: Rng) -> Array | None:
         if points is None:
             return None
         found.append(points)
-    if not thorough and len(found) > 1:
+    if len(found) > 1:
         # The tightest trim is kept apart: where guesses lie close, a looser one starts higher and ends lower.
         found = [found[0], np.concatenate(found[1:], axis=2)]
     return np.concatenate([_best(model, data, points) for points in found], axis=1)

@@ -25,6 +25,7 @@ HOPS = np.array([1.5, 2.5, 4, 6.5, 10])
 """These are the distances, in standard errors, at which a ridge is scanned."""
 HOP_STARTS = 3
 MOST_HOPS = 5
+MOST_RESCUES = 5
 
 
 @dataclass(frozen=True)
@@ -158,16 +159,19 @@ class _Search:
     def confirmed(self, rng: Rng) -> Maxima:
         """Return the maxima, after differential evolution for those that Newton steps could not confirm."""
         found = best_of(self.local)
-        failed = np.flatnonzero(~found.converged)
-        if not failed.size:
-            return found
-        point, value, settled = _evolve_around(self.objective, found.point[failed], failed, self.tolerance, rng)
-        again = self.climb(failed, point[:, None])
-        # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
-        stands = again < np.where(settled, value, found.value[failed]) + NEGLIGIBLE
-        found = best_of(self.local)
-        found.converged[failed] |= stands
-        return found
+        unsure = np.flatnonzero(~found.converged)
+        confirmed = found.converged
+        for _ in range(MOST_RESCUES):
+            if not unsure.size:
+                break
+            point, value, settled = _evolve_around(self.objective, found.point[unsure], unsure, self.tolerance, rng)
+            again = self.climb(unsure, point[:, None])
+            # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
+            stands = again < np.where(settled, value, found.value[unsure]) + NEGLIGIBLE
+            found = best_of(self.local)
+            confirmed[unsure] = found.converged[unsure] | stands
+            unsure = unsure[~confirmed[unsure] & np.isfinite(found.value[unsure])]
+        return replace(found, converged=confirmed)
 
 
 def _along_walls(objective: Objective, starts: Array, tolerance: float) -> Ascent:

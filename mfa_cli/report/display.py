@@ -9,6 +9,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.output import Section, Table
+from mfa_cli.core.precision import decimals
 from mfa_cli.report.labels import visible
 from mfa_cli.report.numbers import format_numbers
 
@@ -46,10 +47,11 @@ def shown_tables(section: Section) -> list[Table]:
 
 def display(table: Table, limit: int | None = None) -> Display:
     """Format a table without its hidden and empty columns, and without the rows beyond `limit`."""
+    table = table.rounded()
     columns = []
     for name, values in table.columns.items():
         if name not in table.hidden and not all(map(_is_empty, values)):
-            columns.append(_column(name, python_values(values[:limit])))
+            columns.append(_column(name, python_values(values[:limit]), table.errors_of(name)[:limit]))
 
     notes = [visible(note) for note in table.notes]
     if not columns:
@@ -68,10 +70,12 @@ def python_values(values: Sequence[Any] | Array) -> list[Any]:
     return [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def _column(name: str, values: list[Any]) -> Column:
+def _column(name: str, values: list[Any], errors: Array) -> Column:
     """Format the numbers together, so that they share their decimals, and every other value by itself."""
+    is_number = np.array([_is_number(value) for value in values], bool)
     numbers = [value for value in values if _is_number(value)]
-    formatted = iter(format_numbers(name, numbers))
+    supported = decimals(np.array(numbers, float), errors[is_number])
+    formatted = iter(format_numbers(name, numbers, supported.tolist()))
     cells = [next(formatted) if _is_number(value) else _text(value) for value in values]
     numeric = all(_is_number(value) or _is_empty(value) for value in values)
     return Column(visible(name), cells, numeric)

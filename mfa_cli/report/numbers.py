@@ -1,7 +1,8 @@
 """Format numbers as every displayed form of a table shows them."""
 
 from collections.abc import Sequence
-from math import floor, log10
+from itertools import zip_longest
+from math import floor, inf, isfinite, log10
 from statistics import median_low
 
 LARGE = 1e7
@@ -16,8 +17,8 @@ MOST_DECIMALS = 6
 ROUNDING_ERROR = 1e-14
 
 
-def format_numbers(name: str, values: Sequence[float]) -> list[str]:
-    """Return the cells of the column called `name`. No value may be NaN."""
+def format_numbers(name: str, values: Sequence[float], supported: Sequence[float] = ()) -> list[str]:
+    """Return the cells of the column called `name`, each with no more decimals than `supported`. None may be NaN."""
     if name == "se" or name.endswith("_se"):
         return [_standard_error(value) for value in values]
     if all(isinstance(value, int) for value in values):
@@ -30,11 +31,12 @@ def format_numbers(name: str, values: Sequence[float]) -> list[str]:
     decimals = _without_trailing_zeros(decimals, [size for size in sizes if size >= smallest_fixed])
 
     cells = []
-    for value in values:
+    for value, most in zip_longest(values, supported, fillvalue=inf):
         if value == 0 or smallest_fixed <= abs(value) < LARGE:
-            cells.append(f"{value:z.{decimals}f}")
+            cells.append(f"{value:z.{max(min(decimals, most), 0):.0f}f}")
         else:
-            cells.append(f"{value:.2e}")
+            digits = min(2, most + floor(log10(abs(value)))) if isfinite(value) else 0
+            cells.append(f"{value:.{max(digits, 0):.0f}e}")
     return cells
 
 

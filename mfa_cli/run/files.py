@@ -28,7 +28,7 @@ def labelled(section: Section, study: Study) -> Section:
         own = {key: [labels.get(name, name) for name in names] for key, names in own.items()}
         return replace(table, columns={**table.columns, **own})
 
-    shown = [relabelled(table.rounded()) for table in section.tables if table.role in ("main", "view")]
+    shown = [relabelled(table) for table in section.tables if table.role in ("main", "view")]
     return replace(section, tables=shown, warnings=section.warnings + section.failures)
 
 

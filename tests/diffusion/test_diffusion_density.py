@@ -89,6 +89,25 @@ def test_varying_drift_against_the_forward_equation(model, given):
     assert_allclose(both(model.log_density, p, t), forward_equation(model, p, t), atol=1e-3)
 
 
+class ExactPulse:
+    """DMC's drift as published, which is infinite at t = 0 for a < 2."""
+
+    def drift(self, p, t):
+        rise = p["a"] - 1
+        # The forward equation asks for many times only to integrate up to its first, and gets the exact mean.
+        is_onset = np.size(t) > 1
+        at = 0.01 * p["b"] ** 2 if is_onset else t
+        pulse = p["congruency"] * p["A"] * np.exp(-at / p["tau"]) * (np.e * at / (rise * p["tau"])) ** rise
+        return p["muc"] + (pulse / at if is_onset else pulse * (rise / t - 1 / p["tau"]))
+
+
+@pytest.mark.parametrize("congruency", [-1, 1])
+def test_dmc_at_its_steepest_onset(congruency):
+    p = values(Dmc(), non_dec=0, muc=4, b=0.55, tau=0.05, A=0.2, a=1.2, congruency=congruency)
+    t = np.geomspace(0.15 * p["b"] ** 2, 2, 15)
+    assert_allclose(both(Dmc().log_density, p, t), forward_equation(ExactPulse(), p, t), atol=1e-3)
+
+
 class Daniels(DiffusionModel):
     """Seen from the process, the upper bound is the curve for which Daniels (1969) gives the density."""
 
