@@ -44,7 +44,8 @@ def read_wide(table: Table, options: DataOptions, design: Design, attributes: Se
 
     table.warn_of(empty, "row", "a tree without counts is read as empty in {}")
     if counts[:-1].any(axis=(1, 2)).sum() > 2 and (counts[-1] == counts[:-1].sum(axis=0)).all():
-        table.warn(f"line {table.lines[-1]} is the sum of the rows above it. If it is a total, remove it.")
+        remedy = "Remove the total, or every trial would count twice."
+        raise table.error("the last row is the sum of the rows above it", remedy, len(table) - 1)
     places = (people.of_row[:, None] * len(design.cells) + cell)[..., None] * size + np.arange(size)
     return _add_up(table, people, design, places.ravel(), counts.ravel())
 

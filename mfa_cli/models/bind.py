@@ -16,6 +16,9 @@ from mfa_cli.models.settings import ParameterOptions, Setting
 from mfa_cli.models.space import Space
 from mfa_cli.models.trial_run import try_out, try_prior
 
+REACH = 100
+"""Where a parameter has no limit, fits follow it for this many widths of its default range."""
+
 
 def inherit(lineage: Sequence[ModelOptions]) -> ModelOptions:
     """The options of the last model, over those of its ancestors. `bind` merges the parameters."""
@@ -44,11 +47,20 @@ def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
 def defaults_of(family: Family, design: Design) -> dict[str, Parameter]:
     def spelled_out(value: Any) -> Parameter:
         if isinstance(value, Parameter):
-            return value
+            return _within_reach(value)
         return Parameter(tuple(value)) if isinstance(value, tuple | list) else Parameter(value=value)
 
     own = {name: spelled_out(value) for name, value in family.defaults(design).items()}
     return own | {name: value for name, value in family.kind_defaults(design).items() if name not in own}
+
+
+def _within_reach(parameter: Parameter) -> Parameter:
+    """Let fits go past a default range, where the parameter's limits say that it has a meaning there."""
+    if parameter.reach or not parameter.range or parameter.limits in (Parameter.limits, tuple(parameter.range)):
+        return parameter
+    low, high = parameter.range
+    far = REACH * (high - low)
+    return replace(parameter, reach=(max(parameter.limits[0], low - far), min(parameter.limits[1], high + far)))
 
 
 def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Design) -> Model:

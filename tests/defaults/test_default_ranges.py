@@ -100,3 +100,19 @@ def test_the_resolved_spec_leaves_a_default_range_a_default(project):
     study = project.load(detection(), d_csv=REVERSED)
     again = project.load(yaml.safe_dump(dict(study.resolved)))
     assert again.models["m"].widened.identity == study.models["m"].widened.identity
+
+
+@pytest.mark.parametrize(("declared", "estimate"), [("(0, 0.5)", 0.5), ("Parameter((0, 0.5), limits=(0, 1))", 0.8)])
+def test_a_class_s_range_gives_way_where_it_has_wider_limits(project, declared, estimate):
+    code = f"""
+        from mfa_cli.api import CountModel, Parameter
+
+        class Coin(CountModel):
+            parameters = {{"p": {declared}}}
+            trees = {{"toss": ["heads", "tails"]}}
+
+            def probabilities(self, p):
+                return {{"toss": [p["p"], 1 - p["p"]]}}"""
+    spec = "data: {file: d.csv}\nmodels: {m: {type: python, file: m.py}}\nanalyses: {a: {estimator: fit}}"
+    found = estimates(project.tables(spec, m_py=code, d_csv="heads,tails\n8,2"))
+    assert found["p"]["estimate"] == pytest.approx(estimate, abs=1e-4)

@@ -2,7 +2,7 @@ from mfa_cli.api import CountModel
 
 
 class PowerLaw(CountModel):
-    # A pair is a default range, a number a fixed value, and text a tie: here to the factor `lag`.
+    # A pair is a range, a number a fixed value, and text a tie: here to the factor `lag`.
     parameters = {"a": (0.5, 1), "b": (0, 1.5), "time": "lag"}
     trees = {"item": ["recalled", "forgotten"]}
 

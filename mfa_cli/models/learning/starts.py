@@ -44,8 +44,9 @@ def _profile(logits: Logits, data: Choices, low: Values, high: Values, thorough:
     """Return the best betas of one cell, and their log-likelihood, on the grid (D, alphas, alpha_cs)."""
     from mfa_cli.models.learning.kernel import best_temperatures
 
-    def ends(name: str) -> list[float]:
-        return sorted(float(values.get(name, 0)) for values in (low, high))
+    def ends(name: str) -> tuple[float, float]:
+        first, last = sorted(float(values.get(name, 0)) for values in (low, high))
+        return first, last
 
     def leads(rate: str, beta: str) -> tuple[Array, Array]:
         rates = np.clip(FINE_RATES if thorough else COARSE_RATES, *ends(rate)) if rate in low else np.zeros(1)
