@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from benchmarks.harness import COMPARED, CONFIGS, Rows, ratio, run, timed
 from mfa_cli import api
+from mfa_cli.core.trials import Trials
 from mfa_cli.examples import EXAMPLES
 from mfa_cli.inference.fit import fit
 
@@ -22,7 +23,7 @@ def rows() -> Rows:
     yield "both panels, 50,000 fits, two workers", str(cost), "", ""
     rng, models = np.random.default_rng(0), list(api.load(CONFIGS / "wilson_collins.yaml").models.values())
     parts = [model.simulate(model.prior.sample(10, rng), model.design, rng) for model in models]
-    data = parts[0].stack(parts)
+    data = Trials.stack(parts)
     ours, theirs = 0.0, dict.fromkeys((_usual_loop, _float_loop), 0.0)
     for model in models:
         seconds, fits = timed(partial(fit, model, data, rng), 3)

@@ -6,12 +6,7 @@ tables = run(study).tables
 
 from mfa_cli.core.errors import InputError, RunError
 from mfa_cli.core.output import Table
-from mfa_cli.models.contract import Family as DvModel
-from mfa_cli.models.contract import Parameter
-from mfa_cli.models.diffusion.models import DiffusionModel
-from mfa_cli.models.kinds.counts import CountModel
-from mfa_cli.models.kinds.learning import LearningModel
-from mfa_cli.models.kinds.response_times import ResponseTimeModel
+from mfa_cli.models.public import CountModel, DiffusionModel, DvModel, LearningModel, Parameter, ResponseTimeModel
 from mfa_cli.run.check import drift
 from mfa_cli.run.execute import Results, run
 from mfa_cli.spec.load import load

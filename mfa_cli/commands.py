@@ -11,8 +11,8 @@ from rich.console import Console
 from mfa_cli.api import Study, drift, load, run
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.output import Section, Table
-from mfa_cli.estimators import describe
 from mfa_cli.estimators.base import counted
+from mfa_cli.estimators.shared import describe
 from mfa_cli.models.catalogue import details, overview
 from mfa_cli.report.terminal import show
 from mfa_cli.run.check import reference_folder

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.bandit import Bandit
+from mfa_cli.core.covariates import Covariates, Stimuli
 
 
 def label(value: float | bool) -> str:
@@ -30,17 +32,6 @@ def category_names(trees: tuple[Tree, ...]) -> list[str]:
     if len(set(names)) == len(names):
         return names
     return [f"{tree.name}_{category}" for tree in trees for category in tree.categories]
-
-
-@dataclass(frozen=True)
-class Bandit:
-    """What the arms pay. Blocks take the rows of `means` in turn."""
-
-    means: tuple[tuple[float, ...], ...]
-    sd: float | None = None
-    """Normal rewards. Without it, `means` are the chances of the higher of the design's `rewards`."""
-    pays: tuple[float, float] | None = None
-    """Those two rewards, where the spec gives them."""
 
 
 @dataclass(frozen=True)
@@ -86,12 +77,31 @@ class Design:
     bandit: Bandit | None = None
     seen: Seen | None = None
     """Only the design of observed response times or choices has this."""
+    covariates: Covariates | None = None
+    stimuli: Stimuli | None = None
+    """The covariates' values in simulations. Data carry their own."""
 
     @property
     def identity(self) -> list[Any]:
         """Seeds derive from this, so a field that is not in use leaves it unchanged."""
         task = [self.rt_range, self.arms, self.blocks, self.rewards, self.bandit]
-        return ["Design", self.factors, self.cells, self.trees, self.trials, *task, *filter(None, [self.seen])]
+        optional = filter(None, [self.seen, self.covariates, self.stimuli])
+        return ["Design", self.factors, self.cells, self.trees, self.trials, *task, *optional]
+
+    @property
+    def pattern(self) -> bytes:
+        """Which trees of which cells have trials, and which covariates vary there. Identification depends on it."""
+        present = np.array(self.trials) > 0
+        if not self.stimuli:
+            return present.tobytes()
+        varies = np.fmax.reduce(self.stimuli.values, axis=1) > np.fmin.reduce(self.stimuli.values, axis=1)
+        return present.tobytes() + varies.tobytes()
+
+    @property
+    def stimulus_trials(self) -> Array:
+        """The trials (C, m, trees) of each stimulus. Without covariates, a cell has one stimulus."""
+        trials = np.array(self.trials)
+        return self.stimuli.shared_out(trials) if self.stimuli else trials[:, None]
 
     @property
     def reward_scales(self) -> tuple[RewardScale, ...]:
@@ -99,6 +109,10 @@ class Design:
         if self.seen and self.seen.rewards:
             return self.seen.rewards
         return (RewardScale.between(*self.rewards),) * len(self.cells)
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.rt_range != (0, inf)
 
     def levels(self, factor: str) -> list[str]:
         column = self.factors.index(factor)
@@ -121,12 +135,15 @@ class Design:
     def size(self) -> int:
         """Log-likelihood terms in one data set: what its cost and its memory grow with."""
         per_cell = sum(len(tree.categories) for tree in self.trees)
+        if self.stimuli:
+            per_cell *= self.stimuli.values.shape[1]
         return len(self.cells) * (per_cell or self.blocks * max((row[0] for row in self.trials), default=1))
 
     def cell(self, index: int) -> "Design":
         only = slice(index, index + 1)
         seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only])
-        return replace(self, cells=self.cells[only], trials=self.trials[only], seen=seen)
+        stimuli = self.stimuli and self.stimuli.cell(index)
+        return replace(self, cells=self.cells[only], trials=self.trials[only], seen=seen, stimuli=stimuli)
 
     def with_trials(self, trials: Array) -> "Design":
         """trials: (cells, trees)."""
@@ -137,12 +154,3 @@ class Design:
         shape = len(self.cells), max(len(self.trees), 1)
         now = np.array(self.trials, float) if self.trials else np.ones(shape)
         return self.with_trials(np.where(now > 0, np.maximum(now * trials / now[now > 0].mean(), 1), 0))
-
-    def payoffs(self, datasets: int, trials: int, rng: Rng) -> Array:
-        """What each arm would pay on each trial of one cell: (datasets, blocks * trials, arms)."""
-        assert self.bandit is not None
-        means = np.repeat(np.resize(self.bandit.means, (self.blocks, self.arms)), trials, axis=0)
-        shape = (datasets, *means.shape)
-        if self.bandit.sd is not None:
-            return means + self.bandit.sd * rng.standard_normal(shape)
-        return np.where(rng.random(shape) < means, self.rewards[1], self.rewards[0])

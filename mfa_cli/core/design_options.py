@@ -9,7 +9,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from mfa_cli.core.design import Bandit, Design, label
+from mfa_cli.core.bandit import Bandit
+from mfa_cli.core.design import Design, label
+from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.options import Name, OpenRange, Options, Positive, Range
 
@@ -82,6 +84,14 @@ class DesignOptions(Options):
     rt_range: OpenRange | None = None
     """Seconds within which response times are simulated."""
     bandit: BanditOptions | None = None
+    covariates: Annotated[dict[str, PriorOptions], Field(max_length=20)] = {}
+    """The distribution of each covariate over trials, written as a prior is."""
+    stimuli: str | None = None
+    """A file with a row for each trial, and a column for each covariate."""
+
+    @property
+    def states_trials(self) -> bool:
+        return self.trials is not None or bool(self.bandit and self.bandit.trials)
 
     def outline(self) -> Design:
         """The design without trees and trials."""

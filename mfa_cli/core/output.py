@@ -12,6 +12,8 @@ from mfa_cli.core.precision import SE_SHARE, rounded
 Row = dict[str, Any]
 Role = Literal["main", "data", "detail", "view"]
 Style = Literal["line", "points", "both", "steps"]
+OBSERVED_STYLE: Style = "points"
+PREDICTED_STYLE: Style = "line"
 Numbers = Sequence[float] | Array
 
 

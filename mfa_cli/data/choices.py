@@ -8,14 +8,16 @@ from math import ceil, isnan
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Participant
-from mfa_cli.core.data.choices import Choices
-from mfa_cli.core.design import Bandit, Design, RewardScale, Seen
+from mfa_cli.core.bandit import Bandit
+from mfa_cli.core.design import Design, RewardScale, Seen
 from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.core.observed import Participant
+from mfa_cli.data.covariates import read_covariates
 from mfa_cli.data.layout import Grid, combine, find_cells, find_people, merge
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import NO_RESPONSE, Lookup, as_identifier, code_key, identifier_key, listed, number, quoted
 from mfa_cli.data.table import Column, Table, declare, distinct
+from mfa_cli.responses import chosen
 
 MAX_ARMS = 100
 SHORTEST_BLOCK = 4
@@ -29,7 +31,7 @@ _MISS = re.compile(r"-[0-9]+|99+|miss(ed|ing)?|time_?out|no_?resp(onse)?|nr|omi(
 
 
 def read_choices(
-    table: Table, options: DataOptions, design: Design, attributes: Sequence[str]
+    table: Table, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
 ) -> tuple[Participant, ...]:
     assert options.choice is not None and options.reward is not None
     choices, faults = table[options.choice], Faults()
@@ -58,8 +60,10 @@ def read_choices(
         scales = []
     ends = _agreed_range(reward[made], design.bandit, table.file)
     design = replace(design, arms=arms, rewards=ends, seen=Seen(rewards=tuple(scales)))
+    design, given = read_covariates(table, covariates, made, design)
     arrays = zip(grid.deal(made[order].astype(float)), grid.deal(choice[order], -1), grid.deal(reward[order]), starts)
-    return people.participants(table, [Choices(design, *each) for each in arrays])
+    data = [chosen.choices(design, *own, given=x) for own, x in zip(arrays, grid.deal_covariates(given[order]))]
+    return people.participants(table, data)
 
 
 def _trial_order(table: Table, options: DataOptions, learner: Array, block: Array) -> Array:

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Participant
-from mfa_cli.core.data.counts import Counts
 from mfa_cli.core.design import Design, Tree, category_names
 from mfa_cli.core.errors import Faults, nearest
-from mfa_cli.data.layout import People, combine, find_cells, find_people, limit_slots
+from mfa_cli.core.observed import Participant
+from mfa_cli.data.covariates import read_covariates
+from mfa_cli.data.layout import Grid, People, combine, find_cells, find_people, limit_slots
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import NO_RESPONSE, Lookup, counted, listed
 from mfa_cli.data.table import MAX_FAULTS, Column, Table, declare
 from mfa_cli.data.wide import find_blocks, long_names
+from mfa_cli.responses import categorical
 
 MAX_COUNT = 10**12
 
@@ -24,7 +26,9 @@ _PARTLY_MISSING = (
 )
 
 
-def read_wide(table: Table, options: DataOptions, design: Design, attributes: Sequence[str]) -> tuple[Participant, ...]:
+def read_wide(
+    table: Table, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
+) -> tuple[Participant, ...]:
     blocks, faults = find_blocks(table, options, design), Faults()
     size = len(blocks[0].columns)
     limit_slots(len(table) * len(blocks) * size)
@@ -46,11 +50,14 @@ def read_wide(table: Table, options: DataOptions, design: Design, attributes: Se
     if counts[:-1].any(axis=(1, 2)).sum() > 2 and (counts[-1] == counts[:-1].sum(axis=0)).all():
         remedy = "Remove the total, or every trial would count twice."
         raise table.error("the last row is the sum of the rows above it", remedy, len(table) - 1)
-    places = (people.of_row[:, None] * len(design.cells) + cell)[..., None] * size + np.arange(size)
-    return _add_up(table, people, design, places.ravel(), counts.ravel())
+    design, given = read_covariates(table, covariates, np.asarray(counts.any(axis=(1, 2))), design)
+    row, block, category = np.nonzero(counts)
+    return _add_up(table, people, design, _Entries(row, cell[row, block], category, counts[counts != 0]), given)
 
 
-def read_long(table: Table, options: DataOptions, design: Design, attributes: Sequence[str]) -> tuple[Participant, ...]:
+def read_long(
+    table: Table, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
+) -> tuple[Participant, ...]:
     """Without `count`, each row is one trial."""
     assert options.response is not None
     faults, counts = Faults(), np.ones(len(table))
@@ -77,15 +84,35 @@ def read_long(table: Table, options: DataOptions, design: Design, attributes: Se
         line = table.lines[given.argmin()]
         table.warn(f"left out {counted(lost, 'trial')} with a missing response (first on line {line}).")
     keep = given & ~missing
-    return _add_up(table, people, design, (group * len(tree_of) + category)[keep], counts[keep])
+    design, values = read_covariates(table, covariates, keep, design)
+    entries = _Entries(np.flatnonzero(keep), cell[keep, 0], category[keep], counts[keep])
+    return _add_up(table, people, design, entries, values)
 
 
-def _add_up(table: Table, people: People, design: Design, places: Array, counts: Array) -> tuple[Participant, ...]:
-    """`places` point into the flattened (participants, cells, categories)."""
-    shape = len(people.names), 1, len(design.cells), design.tree_slices[-1].stop
-    limit_slots(slots := int(np.prod(shape)))
-    weights = np.bincount(places, counts, slots).reshape(shape)
-    return people.participants(table, [Counts(design, each) for each in weights])
+class _Entries(NamedTuple):
+    """Counts, each with the row of the file that it comes from."""
+
+    row: Array
+    cell: Array
+    category: Array
+    counts: Array
+
+
+def _add_up(table: Table, people: People, design: Design, entries: _Entries, given: Array) -> tuple[Participant, ...]:
+    """Add up the counts of each participant's cells. With covariates, each distinct set of them is kept apart."""
+    cells = len(design.cells)
+    size = design.tree_slices[-1].stop
+    group = people.of_row[entries.row] * cells + entries.cell
+    if design.covariates:
+        stimuli, stimulus = np.unique(np.column_stack([group, given[entries.row]]), axis=0, return_inverse=True)
+    else:
+        stimuli = np.arange(len(people.names) * cells)[:, None]
+        stimulus = group
+    limit_slots(len(stimuli) * size)
+    grid = Grid(*np.divmod(stimuli[:, 0].astype(int), cells), len(people.names), cells)
+    sums = np.bincount(stimulus * size + entries.category, entries.counts, len(stimuli) * size).reshape(-1, size)
+    own = zip(grid.deal(sums), grid.deal_covariates(stimuli[:, 1:]))
+    return people.participants(table, [categorical.counts(design, each.reshape(1, cells, -1), x) for each, x in own])
 
 
 def _counts(table: Table, column: Column) -> Array:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from math import isnan
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data, Participant
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.core.observed import Participant
+from mfa_cli.core.trials import Trials
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import (
     MISSING,
@@ -41,7 +43,7 @@ class People:
     attributes: list[dict[str, str]]
     of_row: Array
 
-    def participants(self, table: Table, data: Sequence[Data]) -> tuple[Participant, ...]:
+    def participants(self, table: Table, data: Sequence[Trials]) -> tuple[Participant, ...]:
         """Return those who have a trial to score."""
         everyone = [Participant(*each) for each in zip(self.names, data, self.attributes)]
         empty = [each.name for each in everyone if not each.data.weights.any()]
@@ -227,7 +229,11 @@ class Grid:
         self.slots = self.ends[person] - widths[person] * (cells - cell) + trial
 
     def deal(self, values: Array, padding: float = 0) -> Iterator[Array]:
-        """Each participant's values, (1, C, n)."""
-        whole = np.full(self.ends[-1], padding, values.dtype)
+        """Yield each participant's values, from (rows, ...) to (1, C, n, ...)."""
+        whole = np.full((self.ends[-1], *values.shape[1:]), padding, values.dtype)
         whole[self.slots] = values
-        return (part.reshape(1, self.cells, len(part) // self.cells) for part in np.split(whole, self.ends[:-1]))
+        for part in np.split(whole, self.ends[:-1]):
+            yield part.reshape(1, self.cells, len(part) // self.cells, *values.shape[1:])
+
+    def deal_covariates(self, values: Array) -> Iterator[Array | None]:
+        return self.deal(values, np.nan) if values.shape[1] else repeat(None)

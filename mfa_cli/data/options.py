@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 from mfa_cli.core.options import Name, Names, OpenRange, Options
 
 
-class Response(Options):
+class ResponseOptions(Options):
     column: Name
     upper: Names = []
     """The code, or codes, of the upper (correct) response."""
@@ -31,8 +31,10 @@ class DataOptions(Options):
     count: Name | None = None
     """Counts in long form: how often each row's response was given."""
     response: Annotated[
-        Response | None,
-        BeforeValidator(lambda v: {"column": v} if isinstance(v, str) else v, json_schema_input_type=Response | str),
+        ResponseOptions | None,
+        BeforeValidator(
+            lambda v: {"column": v} if isinstance(v, str) else v, json_schema_input_type=ResponseOptions | str
+        ),
     ] = None
     rt: Name | None = None
     rt_unit: Literal["s", "ms"] = "s"

@@ -8,16 +8,17 @@ from math import inf
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Participant
-from mfa_cli.core.data.response_times import ResponseTimes
 from mfa_cli.core.design import Design, Seen
 from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.core.observed import Participant
 from mfa_cli.data import timeouts
+from mfa_cli.data.covariates import read_covariates
 from mfa_cli.data.layout import Grid, People, find_cells, find_people
-from mfa_cli.data.options import DataOptions, Response
+from mfa_cli.data.options import DataOptions, ResponseOptions
 from mfa_cli.data.selection import Selection
 from mfa_cli.data.spelling import NO_RESPONSE, Lookup, quoted
 from mfa_cli.data.table import Column, Table, declare
+from mfa_cli.responses.timed import response_times
 
 UNIT_BOUNDARY = 50
 """A typical response takes less than 50 s and more than 50 ms."""
@@ -28,7 +29,7 @@ BELOW_CHANCE = 4
 
 
 def read_response_times(
-    table: Table, options: DataOptions, design: Design, attributes: Sequence[str]
+    table: Table, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
 ) -> tuple[Participant, ...]:
     assert options.rt is not None and options.response is not None
     selection = Selection(options, table)
@@ -67,10 +68,11 @@ def read_response_times(
     design, cell = find_cells(table.take(keep), options, replace(design, rt_range=window))
     upper = code[keep] == 1
     seen = Seen(_round_above(rt[keep].max()), _could_be_correct(upper, cell[:, 0]))
-    design = replace(design, seen=seen)
+    design, given = read_covariates(table, covariates, keep, replace(design, seen=seen))
     grid = Grid(people.of_row[keep], cell[:, 0], len(people.names), len(design.cells))
     arrays = zip(grid.deal(np.ones(len(cell))), grid.deal(rt[keep], np.nan), grid.deal(upper))
-    return people.participants(table, [ResponseTimes(design, *each) for each in arrays])
+    data = [response_times(design, *own, given=x) for own, x in zip(arrays, grid.deal_covariates(given[keep]))]
+    return people.participants(table, data)
 
 
 def _report_losses(table: Table, rt: Array, valid: Array, keep: Array, window: tuple[float, float]) -> None:
@@ -94,7 +96,7 @@ def _could_be_correct(upper: Array, cell: Array) -> bool:
     return bool((lead >= -BELOW_CHANCE * np.sqrt(np.bincount(cell))).all())
 
 
-def _responses(table: Table, response: Response, timed: Array, derived: bool) -> Array:
+def _responses(table: Table, response: ResponseOptions, timed: Array, derived: bool) -> Array:
     """Return 1 for each upper response, 0 for each lower one, and -1 where there is none."""
     column = table[response.column]
     upper = list(dict.fromkeys(response.upper))

@@ -1,18 +1,20 @@
 """What an estimator is: options that can check themselves, size themselves up, and run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
-from mfa_cli.core.data.base import Observed
+from mfa_cli.core.design import Design
+from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import nearest, refuse
+from mfa_cli.core.observed import Observed
 from mfa_cli.core.options import Name, Names, Options
 from mfa_cli.core.output import Section
 from mfa_cli.core.task import Runner
 from mfa_cli.models.bind import with_priors
-from mfa_cli.models.distributions import PriorOptions
 from mfa_cli.models.model import Model
 
 Precision = Annotated[float, Field(ge=1e-4, le=10)]
@@ -28,6 +30,8 @@ class Setup:
     observed: Observed | None
     parents: Mapping[str, str]
     """Which model each one `extends`."""
+    stating_trials: frozenset[str]
+    """The models whose number of trials the spec gives."""
 
     @property
     def names(self) -> list[str]:
@@ -35,6 +39,25 @@ class Setup:
 
     def model(self, name: str) -> Model:
         return self.models[self.names.index(name)]
+
+    def designs(self, model: Model) -> list[Design]:
+        """Return the design of each participant whose data the model describes, or else the model's one design.
+
+        Trials that the spec gives replace a participant's own, in the cells that the participant had.
+        """
+        if not (self.observed and model.describes(self.observed.participants[0].data)):
+            return [model.design]
+        found = []
+        for each in self.observed.participants:
+            own = each.data.design_of(0)
+            design = replace(
+                model.design, stimuli=own.stimuli if model.design.covariates == own.covariates else model.design.stimuli
+            )
+            if model.name in self.stating_trials:
+                found.append(design.with_trials(np.where(own.trials, design.trials, 0)))
+            else:
+                found.append(replace(design, trials=own.trials, blocks=own.blocks))
+        return found
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,22 @@
 """The estimators that a spec can name."""
 
-from mfa_cli.estimators import audit, compare, fia, fit, mfa, nml, recovery, simulate
+from mfa_cli.estimators.audit.estimator import Audit
 from mfa_cli.estimators.base import Analysis
+from mfa_cli.estimators.compare.estimator import Compare
+from mfa_cli.estimators.fia.estimator import Fia
+from mfa_cli.estimators.fit.estimator import Fit
+from mfa_cli.estimators.mfa.estimator import Mfa
+from mfa_cli.estimators.nml.estimator import Nml
+from mfa_cli.estimators.recovery.estimator import Recovery
+from mfa_cli.estimators.simulate.estimator import Simulate
 
 ESTIMATORS: dict[str, type[Analysis]] = {
-    "mfa": mfa.Mfa,
-    "nml": nml.Nml,
-    "fia": fia.Fia,
-    "fit": fit.Fit,
-    "compare": compare.Compare,
-    "recovery": recovery.Recovery,
-    "simulate": simulate.Simulate,
-    "audit": audit.Audit,
+    "mfa": Mfa,
+    "nml": Nml,
+    "fia": Fia,
+    "fit": Fit,
+    "compare": Compare,
+    "recovery": Recovery,
+    "simulate": Simulate,
+    "audit": Audit,
 }

@@ -11,8 +11,9 @@ SECONDS_PER_SIMULATED_TRIAL = 1e-7
 
 def likelihood_seconds(model: Model, design: Design) -> float:
     if model.noisy:
-        trials = 0 if model.family.tabulated and not model.family.defines("simulate") else model.family.simulations
-        return len(design.cells) * (3e-4 + trials * SECONDS_PER_SIMULATED_TRIAL)
+        trials = 0 if design.trees and not model.family.defines("simulate") else model.family.simulations
+        stimuli = design.stimuli.values.shape[1] if design.stimuli else 1
+        return len(design.cells) * stimuli * (3e-4 + trials * SECONDS_PER_SIMULATED_TRIAL)
     truncated = design.rt_range != Design().rt_range
     return 3e-7 + (1 + 2 * truncated) * design.size * model.family.cost(model.cells(model.space.high)[0])
 

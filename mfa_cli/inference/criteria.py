@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
 from mfa_cli.core.precision import ERRORS_ALLOWED
 from mfa_cli.core.task import Result, Runner, Task
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.cost import evaluations, likelihood_seconds
 from mfa_cli.inference.cross_validation import cross_validate
 from mfa_cli.inference.evidence import evidence, prior_mass
@@ -63,11 +63,11 @@ class Scoring:
         return count * likelihood_seconds(model, design)
 
 
-def measure(models: Sequence[Model], data: Data, scoring: Scoring, rng: Rng) -> Result:
-    """Fit data sets of one design, and return all that the criteria need, with each model's estimates."""
+def measure(models: Sequence[Model], data: Trials, designs: Sequence[Design], scoring: Scoring, rng: Rng) -> Result:
+    """Fit data sets that have these designs, and return all that the criteria need, with each model's estimates."""
     fits = [fit(model.widened, data, rng, scoring.thorough) for model in models]
-    ranks = [identification(model, data.design_of(0)).rank for model in models]
-    result = side_by_side(fits) | {"n": data.n, "k": np.tile(ranks, (len(data), 1))}
+    ranks = {design: [identification(model, design).rank for model in models] for design in dict.fromkeys(designs)}
+    result = side_by_side(fits) | {"n": data.n, "k": np.array([ranks[design] for design in designs])}
     for m, (model, own) in enumerate(zip(models, fits)):
         result[f"x{m}"] = np.where(own.touched, own.x, np.nan)
         result[f"runaway{m}"] = runaway(model.widened, own) & own.touched
@@ -83,7 +83,9 @@ def side_by_side(fits: Sequence[Fits]) -> Result:
     return {name: np.stack([getattr(each, name) for each in fits], axis=1) for name in names}
 
 
-def predictive_scores(models: Sequence[Model], data: Data, fits: Sequence[Fits], scoring: Scoring, rng: Rng) -> Result:
+def predictive_scores(
+    models: Sequence[Model], data: Trials, fits: Sequence[Fits], scoring: Scoring, rng: Rng
+) -> Result:
     """Return the evidence and the cross-validation score, packed, as far as the scoring asks for them."""
     result = {}
     if "evidence" in scoring.precision:
@@ -128,18 +130,19 @@ def _prior_mass(model: Model, rng: Rng) -> Result:
 def penalties(
     criterion: str, models: Sequence[Model], designs: Sequence[Design], precision: float, runner: Runner
 ) -> Array:
-    """The part of a score that data sets of one design share, packed: (designs, models, 5)."""
-    pairs = [(model, design) for design in designs for model in models]
+    """Return the part of a score that data sets of one design share, packed as (designs, models, 5)."""
+    distinct = {design: at for at, design in enumerate(dict.fromkeys(designs))}
+    pairs = [(model, design) for design in distinct for model in models]
     if criterion == "nml":
         found = packed([nml(model, design, precision, runner).estimate for model, design in pairs])
     elif criterion == "fia":
         found = packed(fia_of(pairs, precision, runner))
     elif criterion == "evidence":
         tasks = [Task(_prior_mass, (model,), ("prior", model)) for model in models]
-        found = np.array([result["estimate"] for result in runner.map(tasks, "Priors")] * len(designs))
+        found = np.array([result["estimate"] for result in runner.map(tasks, "Priors")] * len(distinct))
     else:
         found = packed([Estimate(0.0)] * len(pairs))
-    return found.reshape(len(designs), len(models), -1)
+    return found.reshape(len(distinct), len(models), -1)[[distinct[design] for design in designs]]
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ class Scores:
     """Of the penalty, which data sets of one design have in common."""
     sound: Array
     """False where a fit or an estimate did not converge."""
+    twins: Array | None = None
+    """The first model that each one is the same as. Their scores differ by nothing, whatever their error."""
 
     @property
     def se(self) -> Array:
@@ -162,6 +167,17 @@ class Scores:
     def usable(self) -> Array:
         """The data sets (D,) on which the models can be ranked."""
         return np.asarray(self.sound.all(axis=1) & np.isfinite(self.value).any(axis=1))
+
+    def equated(self, twins: Array) -> "Scores":
+        """Give each model the score of its twin."""
+        names = ("value", "own_se", "shared_se", "sound")
+        return Scores(**{name: np.take_along_axis(getattr(self, name), twins, 1) for name in names}, twins=twins)
+
+    def gap_errors(self) -> Array:
+        """Return the standard error (D, models, models) of the difference between two scores."""
+        errors = np.hypot(self.se[:, None], self.se[..., None])
+        twins = np.arange(self.value.shape[1])[None] if self.twins is None else self.twins
+        return np.where(twins[:, None] == twins[..., None], 0, errors)
 
     def under(self, prior: Array) -> "Scores":
         """Add what a prior on the models (D or 1, models) is worth, so that the scores rank as the weights do."""
@@ -185,7 +201,7 @@ class Scores:
         """The models that trail the best by less than twice the standard error of the gap, and that best with them."""
         rows, best = np.arange(len(self.value))[:, None], self.value.argmin(axis=1)[:, None]
         with np.errstate(invalid="ignore"):
-            close = self.value - self.value[rows, best] < 2 * np.hypot(self.se, self.se[rows, best])
+            close = self.value - self.value[rows, best] < 2 * self.gap_errors()[rows[:, 0], best[:, 0]]
         close[rows, best] = False
         close[rows, best] = close.any(axis=1, keepdims=True)
         return close & self.usable[:, None]
@@ -194,9 +210,14 @@ class Scores:
         """Sum over the data sets `kept`. The shared errors of one group add up in full, and all others in squares."""
         shared = np.zeros((groups.max() + 1, self.value.shape[1]))
         np.add.at(shared, groups[kept], self.shared_se[kept])
+        always = self.twins[:1] if self.twins is not None and (self.twins == self.twins[0]).all() else None
         own, common = (np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared))
         return Scores(
-            self.value[kept].sum(axis=0, keepdims=True), own, common, np.full(own.shape, (kept & self.usable).any())
+            self.value[kept].sum(axis=0, keepdims=True),
+            own,
+            common,
+            np.full(own.shape, (kept & self.usable).any()),
+            always,
         )
 
     def weights(self, prior: Array) -> Array:

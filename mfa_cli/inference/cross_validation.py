@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
@@ -27,7 +27,7 @@ class Validation:
 
 
 def cross_validate(
-    models: Sequence[Model], data: Data, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
+    models: Sequence[Model], data: Trials, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
 ) -> list[Validation]:
     """Score each model on one data set, all on the same folds. `starts` are maxima (S, k) of the whole, in the cube.
 
@@ -39,10 +39,10 @@ def cross_validate(
     scorers = [_Scorer(model, data, start, rng) for model, start in zip(models, starts)]
     scores = np.empty((0, len(models)))
     while True:
-        splits = [data.folds(folds, rng)]
+        splits = [data.response.folds(data, folds, rng)]
         repeats = (splits[0].random or noisy) and precision < np.inf
         if repeats:
-            splits += [data.folds(folds, rng) for _ in range(LEAST_SPLITS - 1)]
+            splits += [data.response.folds(data, folds, rng) for _ in range(LEAST_SPLITS - 1)]
         held_out = np.concatenate([split.held_out for split in splits])
         by_fold = [scorer.predict(held_out).reshape(len(splits), -1) for scorer in scorers]
         scores = np.vstack([scores, np.transpose([(each * splits[0].times).sum(axis=1) for each in by_fold])])
@@ -62,7 +62,7 @@ class _Scorer:
     """One model's predictions of the folds of one data set."""
 
     model: Model
-    data: Data
+    data: Trials
     start: Array
     rng: Rng
     converged: bool = True
@@ -78,14 +78,14 @@ class _Scorer:
         uninformed = (self.model.touched(rest.trials()) < self.model.touched(self.data.trials())).any(axis=1)
         stuck = np.flatnonzero(ruled_out | uninformed)
         if stuck.size:
-            smoother = copies.take(stuck).smoothed(held_out[stuck], self._possible())
+            smoother = copies.response.smoothed(copies.take(stuck), held_out[stuck], self._possible())
             if smoother is not None:
                 terms[stuck] = self._terms(smoother)
                 self.smoothed = True
         sums = (terms * held_out).sum(axis=(1, 2))
         return np.where(sums > IMPOSSIBLE * 1e-50, sums, -np.inf)
 
-    def _terms(self, training: Data) -> Array:
+    def _terms(self, training: Trials) -> Array:
         """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
         also = np.broadcast_to(self.start, (len(training), *self.start.shape))
         # Where one trial of a table is left out, the fit's error counts once for each trial of that category.

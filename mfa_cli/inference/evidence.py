@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import Fits
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate, log_integral
@@ -25,7 +25,7 @@ def prior_mass(model: Model, rng: Rng) -> Estimate:
     return log_integral(partial(_log_prior, model), _around_prior(model, rng), 0.001, MOST_DRAWS, rng)
 
 
-def evidence(model: Model, data: Data, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
+def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
     """Return ln p(data) of each data set, from which `prior_mass` is still to be subtracted.
 
     The fits are those of the widened model.

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.task import Result
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.starts import population, shared_values, starting_points
 from mfa_cli.models.faults import Inaccurate
 from mfa_cli.models.model import Model
@@ -72,7 +72,7 @@ class Fits:
 
 def fit(
     model: Model,
-    data: Data,
+    data: Trials,
     rng: Rng,
     thorough: bool = False,
     also: Array | None = None,
@@ -94,7 +94,7 @@ def fit(
 
 
 def search(
-    model: Model, data: Data, objective: Objective, rng: Rng, thorough: bool, also: Array | None, tolerance: float
+    model: Model, data: Trials, objective: Objective, rng: Rng, thorough: bool, also: Array | None, tolerance: float
 ) -> Maxima:
     """Maximise an objective on the model's cube, from starts that suit the data."""
     count = len(data)
@@ -116,7 +116,7 @@ def search(
         return maximise(objective, starts, tolerance, rng, Extras(thorough, rugged, table))
 
 
-def confined_maxima(narrow: Model, data: Data, fits: Fits, rng: Rng, thorough: bool = False) -> Array:
+def confined_maxima(narrow: Model, data: Trials, fits: Fits, rng: Rng, thorough: bool = False) -> Array:
     """Return the highest log-likelihood (D,) within a narrower model's ranges, given the fits of a wider one."""
     beyond = (fits.x < narrow.space.low) | (fits.x > narrow.space.high)
     outside = np.flatnonzero((beyond & fits.touched).any(axis=1) & np.isfinite(fits.log_likelihood))
@@ -127,7 +127,7 @@ def confined_maxima(narrow: Model, data: Data, fits: Fits, rng: Rng, thorough: b
     return values
 
 
-def _rechecked(model: Model, data: Data, fits: Fits, rng: Rng) -> Fits:
+def _rechecked(model: Model, data: Trials, fits: Fits, rng: Rng) -> Fits:
     """Score the estimates with fresh draws, since the search favours the lucky ones."""
 
     def scores(factor: int, times: int) -> Array:

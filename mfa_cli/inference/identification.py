@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.information import information, touched_in
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.objective import STEP
@@ -29,19 +29,18 @@ class Identification:
 _known: dict[str, Identification] = {}
 
 
-def identification(model: Model, design: Design, observed: Data | None = None) -> Identification:
+def identification(model: Model, design: Design, observed: Trials | None = None) -> Identification:
     """`observed` is a single data set, which gives a learner its trials where the design states no task."""
     if design.bandit or not model.family.needs_bandit:
         observed = None
     # Identification depends on which cells and trees have trials, and hardly on how many.
-    pattern = np.array(design.trials) > 0
-    key = digest(model, pattern, observed)
+    key = digest(model, design.pattern.hex(), observed)
     if key not in _known:
         _known[key] = _identify(model, design, observed)
     return _known[key]
 
 
-def _identify(model: Model, design: Design, observed: Data | None) -> Identification:
+def _identify(model: Model, design: Design, observed: Trials | None) -> Identification:
     """The information has its greatest rank almost everywhere, so one point of full rank settles it."""
     used = touched_in(model, design)
     if model.noisy or not len(used):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Trials
 from mfa_cli.models.model import Model
 from mfa_cli.models.region import Region
 from mfa_cli.numerics.objective import STEP
@@ -20,7 +20,7 @@ def information(
     points: Array,
     rng: Rng,
     step: float = STEP,
-    observed: Data | None = None,
+    observed: Trials | None = None,
 ) -> Array:
     """Return the information (R, k, k) of a whole data set about the cube's coordinates, at points (R, k).
 
@@ -32,7 +32,7 @@ def information(
         own = points[start:stop]
         if observed is None:
             # Where the expectation is simulated, fresh draws for each batch let its error average out.
-            sampler = model.resampled(rng) if model.family.simulates_dvs else model
+            sampler = model.resampled(rng) if model.family.samples_expectations else model
             data = sampler.expected(region.from_cube(own), design)
         else:
             data = observed.take(np.zeros(len(own), int))

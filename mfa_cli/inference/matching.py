@@ -5,50 +5,49 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
+from mfa_cli.core.trials import Trials
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 
-SURE = -1e-12
-"""A log probability is held below this, so that its complement has a logarithm."""
+UNLIKELY = -10.0
+"""A trial to which the source gives a lower log-likelihood says nothing of what it predicts."""
+LARGEST = 30.0
+"""A log ratio of densities counts up to this, so that its exponential stays an ordinary number."""
 
 
 @dataclass(frozen=True)
 class Match:
     """One problem for each parameter vector of the source."""
 
-    data: Data
+    data: Trials
     objective: Objective
     """The expected log-likelihood of the target, on its cube."""
     perfect: Array
     """The value that the objective has where the target predicts what the source does."""
 
 
-def match(source: Model, x: Array, target: Model, design: Design, observed: Data | None = None) -> Match:
+def match(source: Model, x: Array, target: Model, design: Design, observed: Trials | None = None) -> Match:
     """Pose the problems for parameters x (D, k). `observed` gives a learner its trials where no task is stated."""
     everyone = np.arange(len(x))
-    if not source.family.needs_bandit:
+    if not source.family.samples_expectations:
         data = source.expected(x, design)
         perfect = source.objective(data, np.asarray).values(x[:, None], everyone)[:, 0]
         return Match(data, target.objective(data), perfect)
 
-    # A learner's expected data can only be sampled. Its chance of each choice, given any history, is exact.
-    if design.bandit or observed is None:
-        data = source.simulate(x, design, np.random.default_rng(0))
-    else:
+    # Expected data that are sampled would blur the maximum. Each sampled trial's own likelihood is exact, though,
+    # and r being the target's over the source's, ln r - r is highest just where the two agree.
+    if source.family.needs_bandit and not design.bandit and observed is not None:
         data = observed.take(np.zeros(len(x), int))
+    else:
+        data = source.simulate(x, design, np.random.default_rng(0))
     scored = target.objective(data)
-    own = _with_complements(source.terms(x[:, None], data)[:, 0])
-    weights = np.tile(scored.weights, 2) * np.exp(own)
+    own = source.terms(x[:, None], data)
+    weights = scored.weights * (own[:, 0] > UNLIKELY)
 
     def terms(points: Array, which: Array) -> Array:
-        return _with_complements(scored.terms(points, which))
+        log_ratio = np.clip(scored.terms(points, which) - own[which], IMPOSSIBLE, LARGEST)
+        # Two halves of twice the weight have squared scores that add up to the curvature.
+        return np.concatenate([log_ratio, -np.exp(log_ratio)], axis=-1) / 2
 
-    return Match(data, replace(scored, terms=terms, weights=weights), (weights * own).sum(axis=1))
-
-
-def _with_complements(log_chances: Array) -> Array:
-    """Return the log chance of each choice, followed by that of any other choice."""
-    others = np.log(-np.expm1(np.minimum(log_chances, SURE)))
-    return np.fmax(np.concatenate([log_chances, others], axis=-1), IMPOSSIBLE)
+    return Match(data, replace(scored, terms=terms, weights=2 * np.tile(weights, 2)), -weights.sum(axis=1))

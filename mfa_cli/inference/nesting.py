@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import THOROUGH_TOLERANCE, fit, search
 from mfa_cli.inference.identification import identification
 from mfa_cli.inference.matching import match
@@ -39,7 +39,7 @@ class Nesting:
 _known: dict[str, Nesting] = {}
 
 
-def verify(small: Model, large: Model, design: Design | None = None, observed: Data | None = None) -> Nesting:
+def verify(small: Model, large: Model, design: Design | None = None, observed: Trials | None = None) -> Nesting:
     """At points all over the smaller model's range, fit the larger one to the data that the smaller expects."""
     design = design or (small.design if small.design.trials else small.design.scaled(100))
     key = digest(small, large, design, observed)
@@ -48,7 +48,7 @@ def verify(small: Model, large: Model, design: Design | None = None, observed: D
     return _known[key]
 
 
-def _verify(small: Model, large: Model, design: Design, observed: Data | None) -> Nesting:
+def _verify(small: Model, large: Model, design: Design, observed: Trials | None) -> Nesting:
     if not (small.can_fit and large.can_fit):
         x = _probes(small, 24, 8)
         return _verdict(small, x, _unmatched_dvs(small, large, x))

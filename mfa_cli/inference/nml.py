@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.counts import Counts
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.cost import batch_size, fit_seconds
 from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.inference.nml_sampling import sampled_weights
@@ -20,6 +20,8 @@ from mfa_cli.numerics.importance import Estimate, Weights, tempered
 from mfa_cli.numerics.mixture import Mixture, log_sum_exp
 from mfa_cli.numerics.optimise import maximise_by_evolution
 from mfa_cli.numerics.quadrature import gauss_nodes
+from mfa_cli.responses.categorical import counts
+from mfa_cli.responses.outcomes import fractional_tables, free_rates, listed_tables
 
 MOST_FITS = 2_000_000
 MOST_FAILED = 0.01
@@ -41,14 +43,14 @@ def outcomes(model: Model, design: Design) -> int | None:
 
 def choose_method(model: Model, design: Design, scale: str, precision: float) -> str:
     if scale == "integral":
-        return "quadrature" if Counts.dimensions(design) <= QUADRATURE_DIMENSIONS else "monte_carlo"
+        return "quadrature" if free_rates(design) <= QUADRATURE_DIMENSIONS else "monte_carlo"
     affordable = 1 / precision**2 if model.noisy else max(3e6 / (model.k + 1) ** 2, 2 / precision**2)
     return "exact" if (outcomes(model, design) or np.inf) <= affordable else "sampled"
 
 
 def expected_fits(model: Model, design: Design, method: str, precision: float) -> float:
     if method == "quadrature":
-        return (1 + 1.5 ** Counts.dimensions(design)) * _first_order(design) ** Counts.dimensions(design)
+        return (1 + 1.5 ** free_rates(design)) * _first_order(design) ** free_rates(design)
     return float(outcomes(model, design) or 0) if method == "exact" else round(3 * PILOT + 2 / precision**2, -3)
 
 
@@ -111,7 +113,7 @@ class _Job:
     def quadrature(self) -> Estimate:
         """Gauss-Legendre rules of rising order. The error is the change between the last two, and the fits' own."""
         values: list[float] = []
-        dimensions, fits = Counts.dimensions(self.design), 0
+        dimensions, fits = free_rates(self.design), 0
         order = _first_order(self.design)
         while len(values) < 2 or (
             abs(values[-1] - values[-2]) > min(self.precision, 1e-3) and order**dimensions < MOST_FITS
@@ -153,7 +155,7 @@ class _Job:
         return weights.estimate(self.precision)
 
 
-def _best_fits(model: Model, data: Counts, log_weight: Array | float, evolution: bool, rng: Rng) -> Result:
+def _best_fits(model: Model, data: Trials, log_weight: Array | float, evolution: bool, rng: Rng) -> Result:
     if evolution:
         maxima = maximise_by_evolution(model.objective(data), rng.random((len(data), 50, model.k)), 300, rng)
         value, failed, bias = maxima.value + data.constant(), ~maxima.converged, np.zeros(len(data))
@@ -164,17 +166,23 @@ def _best_fits(model: Model, data: Counts, log_weight: Array | float, evolution:
 
 
 def _listed(model: Model, design: Design, span: tuple[int, int], evolution: bool, rng: Rng) -> Result:
-    return _best_fits(model, Counts.outcomes(design, np.arange(*span)), 0.0, evolution, rng)
+    return _best_fits(model, counts(design, listed_tables(design, np.arange(*span))), 0.0, evolution, rng)
 
 
 def _nodes(model: Model, design: Design, span: tuple[int, int], order: int, evolution: bool, rng: Rng) -> Result:
     # In the angle whose squared sine is the rate, the integrand is smooth at 0 and 1 and of even width between.
     angles, weights = gauss_nodes(np.linspace(0, np.pi / 2, 3), order // 2)
-    index = np.stack(np.unravel_index(np.arange(*span), (order,) * Counts.dimensions(design)), axis=1)
-    data, log_volume = Counts.from_cube(design, np.sin(angles[index]) ** 2)
-    return _best_fits(model, data, log_volume + np.log(weights * np.sin(2 * angles))[index].sum(axis=1), evolution, rng)
+    index = np.stack(np.unravel_index(np.arange(*span), (order,) * free_rates(design)), axis=1)
+    tables, log_volume = fractional_tables(design, np.sin(angles[index]) ** 2)
+    return _best_fits(
+        model,
+        counts(design, tables),
+        log_volume + np.log(weights * np.sin(2 * angles))[index].sum(axis=1),
+        evolution,
+        rng,
+    )
 
 
 def _uniform(model: Model, design: Design, span: tuple[int, int], evolution: bool, rng: Rng) -> Result:
-    data, log_volume = Counts.from_cube(design, rng.random((span[1] - span[0], Counts.dimensions(design))))
-    return _best_fits(model, data, log_volume, evolution, rng)
+    tables, log_volume = fractional_tables(design, rng.random((span[1] - span[0], free_rates(design))))
+    return _best_fits(model, counts(design, tables), log_volume, evolution, rng)

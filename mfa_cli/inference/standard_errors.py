@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import FAILED, Fits
 from mfa_cli.models.faults import Inaccurate
 from mfa_cli.models.model import Model
@@ -20,7 +20,7 @@ FLAT = 0.02
 """A curvature in the cube below which the standard error would be seven times the range."""
 
 
-def standard_errors(model: Model, data: Data, fits: Fits) -> Array:
+def standard_errors(model: Model, data: Trials, fits: Fits) -> Array:
     """Return errors (D, k) from the observed information. They are NaN on a bound and where the likelihood is flat.
 
     A simulated likelihood gets none: its noise hides the long ridges along which parameters trade off.

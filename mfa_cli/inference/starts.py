@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
 from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Trials
 from mfa_cli.models.model import Model
 
 
-def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array:
+def starting_points(model: Model, data: Trials, thorough: bool, rng: Rng) -> Array:
     """Return starts (D, S, k): the model's own if it offers any, and the best points of regions of the cube."""
     hinted = _hinted(model, data, thorough, rng)
     if hinted is None:
@@ -22,7 +22,7 @@ def starting_points(model: Model, data: Data, thorough: bool, rng: Rng) -> Array
     return np.concatenate([hinted, _regional(model, data, regions, rng)], axis=1)
 
 
-def population(model: Model, data: Data, size: int, rng: Rng) -> Array:
+def population(model: Model, data: Trials, size: int, rng: Rng) -> Array:
     """Return a first generation (D, size, k) for differential evolution."""
     points = model.space.region.spread(rng.random((len(data), size, model.k)))
     hinted = _hinted(model, data, False, rng)
@@ -31,7 +31,7 @@ def population(model: Model, data: Data, size: int, rng: Rng) -> Array:
     return points
 
 
-def shared_values(model: Model, data: Data, points: Array) -> Array:
+def shared_values(model: Model, data: Trials, points: Array) -> Array:
     """Return the log-likelihood (D, V) at points (V, k) that all data sets share."""
     objective = model.objective(data)
     if not model.family.tabulated:
@@ -43,7 +43,7 @@ def shared_values(model: Model, data: Data, points: Array) -> Array:
     return objective.total(np.concatenate(sums, axis=1), points)
 
 
-def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
+def _regional(model: Model, data: Trials, regions: int, rng: Rng) -> Array:
     """Return the best candidate near each of several anchors, so that the starts lie in different basins."""
     per_region = 128 if model.family.tabulated else 12
     uniform = rng.random((regions * per_region, model.k))
@@ -58,7 +58,7 @@ def _regional(model: Model, data: Data, regions: int, rng: Rng) -> Array:
     return points[np.stack(best, axis=1)]
 
 
-def _hinted(model: Model, data: Data, thorough: bool, rng: Rng) -> Array | None:
+def _hinted(model: Model, data: Trials, thorough: bool, rng: Rng) -> Array | None:
     """Return the model's own starts. Of those from trimmed samples, two sets are kept."""
     if not model.family.has_starts:
         return None
@@ -87,7 +87,7 @@ def _completed(model: Model, hints: Mapping[int, Array], datasets: int, rng: Rng
     return region.to_cube(x)
 
 
-def _best(model: Model, data: Data, points: Array) -> Array:
+def _best(model: Model, data: Trials, points: Array) -> Array:
     """Of points (D, S, tries, k), return the best try for each start."""
     if points.shape[2] == 1:
         return points[:, :, 0]

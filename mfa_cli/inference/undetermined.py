@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
+from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import FAILED, THOROUGH_TOLERANCE, Fits
 from mfa_cli.inference.standard_errors import rough_errors
 from mfa_cli.models.faults import Inaccurate
@@ -22,7 +22,7 @@ DIFFERENT = 0.01
 """Tied estimates differ if they are this share of the usual range apart, and half a standard error."""
 
 
-def undetermined(model: Model, data: Data, fits: Fits, se: Array) -> Array:
+def undetermined(model: Model, data: Trials, fits: Fits, se: Array) -> Array:
     """Mark the estimates (D, k) that tie with others, that run off without end, or whose error spans their range."""
     found = model.space.at_end_of_reach(fits.x)
     if model.k and not model.noisy:
@@ -35,13 +35,13 @@ def undetermined(model: Model, data: Data, fits: Fits, se: Array) -> Array:
 
 
 def runaway(model: Model, fits: Fits) -> Array:
-    """Mark the undetermined estimates (D, k) that lie past their default range. This costs no evaluation."""
+    """Mark the undetermined estimates (D, k) of fits that have run off past a default range."""
     low, high = model.space.usual
     outside = (fits.x < low) | (fits.x > high)
     if model.noisy or not outside.any():
         return model.space.at_end_of_reach(fits.x)
     vague = ~fits.on_bound & _vague(model, fits.x, rough_errors(model, fits))
-    return model.space.at_end_of_reach(fits.x) | (outside & vague)
+    return model.space.at_end_of_reach(fits.x) | (vague & (outside & vague).any(axis=1, keepdims=True))
 
 
 def tied(model: Model, objective: Objective, maxima: Maxima, doubtful: Array, errors: Array | float = 0.0) -> Array:

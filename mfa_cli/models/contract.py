@@ -1,92 +1,55 @@
-"""The contract between a model and everything else. Built-in models and users' models share it."""
+"""What the estimators need of any model. The kinds derive it from what a model writes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from math import inf, prod
 from typing import Any
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Panel, Style
+from mfa_cli.core.output import Panel
+from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Response, Summaries, Trials
+from mfa_cli.models.public import Defaults, DvModel, Parameter, Values, is_written
 
 DV_BATCH = 24
-STYLES: tuple[Style, Style] = ("points", "line")
-"""Of observed and of predicted values in a figure."""
-
-Values = Mapping[str, Any]
-"""Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A parameter's defaults. The spec can change its range, its value and its grid."""
+class Family(DvModel):
+    """A built-in model extends one of the kinds. A user's model is adopted by one, and never sees these names.
 
-    range: tuple[float, float] | None = None
-    """Where it is free. With a `value`, the usual range once the spec frees it."""
-    value: float | str | None = None
-    """Fixed at a number, or tied by an expression. With no range and no value, the spec must give one."""
-    about: str = ""
-    limits: tuple[float, float] = (-inf, inf)
-    """Beyond these the model has no meaning."""
-    step: float | None = None
-    by: tuple[str, ...] = ()
-    levels: Mapping[str, float] = field(default_factory=dict)
-    """Fixed values for single levels of `by`."""
-    log_scale: bool = False
-    """Search more finely near the lower end. It changes no prior and no result."""
-    reach: tuple[float, float] | None = None
-    """With this, `range` is only a guess, and fits go on to these finite ends unless the spec states a range."""
-    reach_where: tuple[str, ...] = ()
-    """These constraints hold besides, wherever fits go past the default range."""
-    power: float = 1
-    """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
-    in_cells: tuple["Parameter", ...] = ()
-    """For a default that comes from the data: the range and value that each cell's data give."""
-
-
-class Family:
-    """A model type. Subclass this for a model that has predictions only, else one of `models.kinds`.
-
-    A model sees one cell of the design at a time, so it needs to know nothing of factors.
+    `cells` has the values of each cell of the design. With covariates, arrays have a last axis for the stimuli.
     """
 
-    parameters: Mapping[str, Parameter | tuple[float, float] | float] = {}
-    constraints: Sequence[str] = ()
-    citation: str = ""
-    dv_limits: Mapping[str, tuple[float, float]] = {}
-    """The values that a DV can take, where that is not every number."""
     seconds: float = 2e-8
     """The rough cost of one log-likelihood term, for estimates of run time."""
     simulations: int = 10_000
     """Trials per cell behind a prediction that has to be simulated."""
     seed: int = 0
     """Of those simulations."""
-    observes: type[Data] | None = None
+    observes: Response | None = None
     trees: Mapping[str, Sequence[str]] = {}
     """The categories of each tree, for a model of counts."""
     needs_bandit = False
-    tabulated = False
-    """Whether the terms are the same for all data sets, so that one table of them scores many."""
+    has_covariates = False
+    is_adopted = False
+    """Whether a user wrote the model."""
 
-    def defaults(self, design: Design) -> Mapping[str, Parameter | tuple[float, float] | float]:
-        """The parameters, for a model whose defaults depend on the design."""
-        return self.parameters
+    @property
+    def response(self) -> Response:
+        assert self.observes is not None
+        return self.observes
 
-    def predict(self, p: Values) -> Mapping[str, Any]:
-        """The DVs, by name."""
-        raise NotImplementedError
+    @property
+    def tabulated(self) -> bool:
+        """Whether the terms are the same for all data sets, so that one table of them scores many."""
+        return False
 
-    def starts(self, data: Data) -> Mapping[str, Array]:
-        """Starting values for fits, by parameter: (D, S, C), or any shape that broadcasts to it.
-
-        All S are searched from. Parameters that are left out get a cheap global search.
-        """
-        return {}
-
-    # The kinds implement what follows. `cells` has the values of each cell of the design.
+    def own_defaults(self, design: Design) -> Defaults:
+        """Return `defaults`, with what the kind reads from the design filled in."""
+        return self.defaults(design)
 
     def kind_defaults(self, design: Design) -> Mapping[str, Parameter]:
         """Return the parameters that every model of this kind has beside its own."""
@@ -97,15 +60,14 @@ class Family:
         return self.defines("starts")
 
     def starts_within(
-        self, data: Data, low: Sequence[Values], high: Sequence[Values], thorough: bool
+        self, data: Trials, low: Sequence[Values], high: Sequence[Values], thorough: bool
     ) -> Mapping[str, Array]:
         """Return `starts`, for a model that needs each cell's values at the ends of the ranges to find them."""
         return self.starts(data)
 
     def defines(self, method: str) -> bool:
-        """Whether the model has its own version of a method of the contract."""
-        owner = next(cls for cls in type(self).__mro__ if method in vars(cls))
-        return owner is not Family and not owner.__module__.startswith("mfa_cli.models.kinds")
+        """Say whether the model has written a method of its public class."""
+        return is_written(getattr(self, method))
 
     @property
     def has_likelihood(self) -> bool:
@@ -118,43 +80,55 @@ class Family:
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
         """Every DV that MFA can use. Without `predict`, they summarise the expected data."""
+        one = (design if design.trials else design.scaled(1)).cell(cell)
         if self.defines("predict"):
-            return self.predict(p)
-        shape = np.broadcast_shapes(*map(np.shape, p.values()))
-        flat = {name: np.broadcast_to(value, shape).ravel() for name, value in p.items()}
-        one, size = (design if design.trials else design.scaled(1)).cell(cell), prod(shape)
+            return self._predictions(p, one)
+        stimuli = one.stimuli.values.shape[1:2] if one.stimuli else ()
+        shape = np.broadcast_shapes(stimuli, *map(np.shape, p.values()))
+        flat = {name: np.broadcast_to(value, shape).reshape(-1, *stimuli) for name, value in p.items()}
+        shape = shape[: len(shape) - len(stimuli)]
         parts = []
-        for at in range(0, size, DV_BATCH):
-            part = {name: value[at : at + DV_BATCH] for name, value in flat.items()}
-            parts.append(self.derived_dvs(self.expected([part], one, min(DV_BATCH, size - at))))
+        for start, stop in chunks(prod(shape), DV_BATCH):
+            part = {name: value[start:stop] for name, value in flat.items()}
+            parts.append(self.response.dvs(self.expected([part], one, stop - start)))
         return {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
 
-    def derived_dvs(self, data: Data) -> Mapping[str, Array]:
-        """The DVs of a batch of data sets, each (D, C)."""
-        raise NotImplementedError
+    def _predictions(self, p: Values, design: Design) -> Mapping[str, Any]:
+        """Return the model's own DVs in a single cell, as means over its trials."""
+        if not design.stimuli:
+            return self.predict(p)
+        trials = design.stimuli.trials[0].sum(axis=1)
+        return {name: np.sum(value * trials / trials.sum(), axis=-1) for name, value in self.predict(p).items()}
 
     def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
-        return names
+        """Choose among the DVs that the model offers."""
+        return names if self.defines("predict") else self.response.default_dvs(design)
 
     def cost(self, p: Values) -> float:
         """`seconds`, for a model in which it depends on the parameters that are switched on."""
         return self.seconds
 
     def limits_of(self, dv: str) -> tuple[float, float]:
-        return self.dv_limits.get(dv, (-inf, inf))
+        usual = (-inf, inf) if self.defines("predict") else self.response.dv_limits
+        return self.dv_limits.get(dv, usual)
 
-    def cleaned_samples(self, cells: Sequence[Values], data: Data) -> list[Data]:
+    def cleaned_samples(self, cells: Sequence[Values], data: Trials) -> list[Trials]:
         """Return versions of the data to take starts from: one for each guess at which trials are contaminants."""
         return [data]
 
     @property
     def closed_form(self) -> bool:
         """Whether DVs cost next to nothing."""
-        return self.defines("predict") or (self.tabulated and self.has_likelihood)
+        return (self.defines("predict") and not self.has_covariates) or (self.tabulated and self.has_likelihood)
 
     @property
     def simulates_dvs(self) -> bool:
-        return not (self.defines("predict") or self.has_likelihood)
+        return self.samples_expectations and not self.defines("predict")
+
+    @property
+    def samples_expectations(self) -> bool:
+        """Whether `expected` is a simulation."""
+        return not self.has_likelihood
 
     def mentions(self) -> Mapping[str, tuple[str, ...]]:
         """For a model that the spec spells out: the names that it uses, each with a key at which it does."""
@@ -167,32 +141,34 @@ class Family:
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """Raise ModelError if the model is no probability distribution at these values, each (R,)."""
 
-    def estimate(self, p: Values, design: Design, data: Data, rng: Rng) -> Array:
+    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         """Return the terms (D, n) of one cell's data, from a simulation of the design at these numbers."""
         raise NotImplementedError
 
-    def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
+    def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         """Fill out (D, V, C, n) with the log-likelihood of each observation. Values broadcast to (D, V)."""
         raise NotImplementedError
 
-    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Data:
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Trials:
         """Simulate data sets. Values broadcast to (datasets,)."""
         raise NotImplementedError
 
-    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
         """The observations that the model can make, each weighted by its expected frequency.
 
         Here by simulation, with the same random numbers for every parameter vector.
         """
         times = -(-self.simulations // max(max(row) for row in design.trials))
-        longer, runs = design.with_trials(np.array(design.trials) * times), []
+        longer = design.with_trials(np.array(design.trials) * times)
+        shape = (datasets, design.stimuli.values.shape[1]) if design.stimuli else (datasets,)
+        runs = []
         for d in range(datasets):
-            one = [{name: np.broadcast_to(v, datasets)[d] for name, v in cell.items()} for cell in cells]
+            one = [{name: np.broadcast_to(value, shape)[d] for name, value in cell.items()} for cell in cells]
             runs.append(self.draw(one, longer, 1, np.random.default_rng(self.seed)))
-        whole = runs[0].stack(runs)
+        whole = Trials.stack(runs)
         return replace(whole, design=design, weights=whole.weights / times)
 
-    def predicted_summaries(self, cells: Sequence[Values], data: Data) -> Summaries:
+    def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
         """Return what values (1,) predict of the summaries of a single data set."""
         return self.expected(cells, data.design_of(0), 1).summaries()
 
@@ -203,4 +179,15 @@ class Family:
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         """Observed beside predicted summaries, over participants."""
-        raise NotImplementedError
+        return self.response.panels(design, observed, predicted)
+
+
+def given_of(design: Design, datasets: int, stimuli: Sequence[Array]) -> Array | None:
+    """Return the covariates (D, C, n, covariates) of simulated data, from the stimulus of each trial of each cell."""
+    if not design.stimuli:
+        return None
+    values = design.stimuli.values
+    given = np.full((len(stimuli), max(map(len, stimuli)), values.shape[2]), np.nan)
+    for c, own in enumerate(stimuli):
+        given[c, : len(own)] = values[c, own]
+    return np.broadcast_to(given, (datasets, *given.shape))

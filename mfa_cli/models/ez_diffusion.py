@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mfa_cli.models.contract import Family, Parameter, Values
+from mfa_cli.models.contract import Family
+from mfa_cli.models.public import Parameter, Values
 
 
 class EzDiffusion(Family):

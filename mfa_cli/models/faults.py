@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mfa_cli.core.errors import RunError
-from mfa_cli.models.contract import Values
+from mfa_cli.models.public import Values
 
 
 class ModelError(RunError):

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import RunError
 from mfa_cli.core.task import chunks
-from mfa_cli.models.contract import Family, Values
+from mfa_cli.core.trials import Summaries, Trials
+from mfa_cli.models.contract import Family
 from mfa_cli.models.faults import ModelError, locate
 from mfa_cli.models.prior import Prior
+from mfa_cli.models.public import Values
 from mfa_cli.models.recipe import Recipe
 from mfa_cli.models.simulated import simulated_terms
 from mfa_cli.models.space import Space
@@ -32,7 +33,9 @@ class Model:
 
     @cached_property
     def family(self) -> Family:
-        return self.recipe.build()
+        family = self.recipe.build()
+        family.has_covariates = bool(self.design.covariates)
+        return family
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker builds the family anew, since a user's class cannot be imported there."""
@@ -73,6 +76,11 @@ class Model:
     def can_fit(self) -> bool:
         return self.noisy or self.family.has_likelihood
 
+    def describes(self, data: Trials) -> bool:
+        """Say whether this is a model of that kind of data, with the same cells and trees."""
+        same_layout = self.design.cells == data.design.cells and self.design.trees == data.design.trees
+        return self.family.observes == data.response and same_layout
+
     def resampled(self, rng: Rng, factor: int = 1) -> "Model":
         """With fresh random numbers behind whatever it simulates, and `factor` times as many for its likelihood."""
         simulated = self.recipe.simulated and self.recipe.simulated * factor
@@ -91,21 +99,37 @@ class Model:
                 raise
             raise RunError(f"model '{self.name}': {locate(error, self.recipe.files)}") from None
 
-    def cells(self, x: Array) -> list[Values]:
-        """x: (..., k)."""
-        return self.space.values(list(np.moveaxis(x, -1, 0).copy()))
+    def cells(self, x: Array, given: Array | None = None) -> list[Values]:
+        """Return each cell's values at parameters (..., k), on a typical trial.
 
-    def terms(self, x: Array, data: Data) -> Array:
-        """The log-likelihood of each observation: x (D, V, k) to (D, V, C * n)."""
+        With covariates `given` as (..., C, m, covariates), every array gets a last axis for the m stimuli.
+        """
+        columns = np.moveaxis(x, -1, 0).copy()
+        if given is None or not self.design.covariates:
+            return self.space.values(list(columns))
+        filled = np.where(np.isnan(given), self.design.covariates.typical, given)
+        return self.space.values(list(columns[..., None]), np.moveaxis(filled, (-3, -1), (0, 1)))
+
+    def cells_on(self, x: Array, design: Design) -> list[Values]:
+        """Return each cell's values at parameters (D, k), for the stimuli of a design."""
+        return self.cells(x, design.stimuli.values if design.stimuli else None)
+
+    def cells_at_extremes(self, x: Array) -> list[Values]:
+        """Return each cell's values at parameters (..., R, k), whose rows take the outermost trials in turn."""
+        return self.space.values(list(np.moveaxis(x, -1, 0).copy()), self.space.extreme_trials(x.shape[-2]))
+
+    def terms(self, x: Array, data: Trials) -> Array:
+        """Return the log-likelihood (D, V, C * n) of each observation at parameters (D, V, k)."""
         out = np.empty((*x.shape[:2], *data.weights.shape[1:]))
+        cells = self.cells(x, None if data.given is None else data.given[:, None])
         with self.guard():
             if self.noisy:
-                simulated_terms(self.family, self.cells(x), data, out)
+                simulated_terms(self.family, cells, data, out)
             else:
-                self.family.terms(self.cells(x), data, out)
+                self.family.terms(cells, data, out)
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
-    def objective(self, data: Data, from_cube: Callable[[Array], Array] | None = None) -> Objective:
+    def objective(self, data: Trials, from_cube: Callable[[Array], Array] | None = None) -> Objective:
         """The log-likelihood less the data's constant, on a cube: by default that of the whole space."""
         place = from_cube or self.space.region.from_cube
         return Objective(
@@ -117,19 +141,20 @@ class Model:
             stride=self.space.region.stride,
         )
 
-    def log_likelihood(self, x: Array, data: Data) -> Array:
+    def log_likelihood(self, x: Array, data: Trials) -> Array:
         """x (D, V, k) to (D, V)."""
         return self.objective(data, np.asarray).values(x, np.arange(len(data))) + data.constant()[:, None]
 
-    def simulate(self, x: Array, design: Design, rng: Rng) -> Data:
+    def simulate(self, x: Array, design: Design, rng: Rng) -> Trials:
         """One data set for each row of x (D, k)."""
         with self.guard():
-            return self.family.draw(self.cells(x), design, len(x), rng)
+            return self.family.draw(self.cells_on(x, design), design, len(x), rng)
 
     def viable(self, x: Array, design: Design) -> Array:
         """Which rows of x (D, k) meet the constraints and can yield data in this design."""
         with self.guard():
-            return self.space.meets(self.space.walls, list(x.T)) & self.family.viable(self.cells(x), design, len(x))
+            yields_data = self.family.viable(self.cells_on(x, design), design, len(x))
+            return self.space.meets(self.space.walls, list(x.T)) & yields_data
 
     def sample(self, count: int, design: Design, rng: Rng) -> Array:
         """Viable draws (count, k) from the prior."""
@@ -142,30 +167,36 @@ class Model:
             f"model '{self.name}': almost no response falls within `rt_range`\n  Widen it, or move the priors."
         )
 
-    def expected(self, x: Array, design: Design) -> Data:
+    def expected(self, x: Array, design: Design) -> Trials:
         with self.guard():
-            return self.family.expected(self.cells(x), design, len(x))
+            return self.family.expected(self.cells_on(x, design), design, len(x))
 
-    def predicted(self, x: Array, data: Data) -> Summaries:
+    def predicted(self, x: Array, data: Trials) -> Summaries:
         """Return what parameters (k,) predict of the summaries of a single data set."""
         with self.guard():
-            return self.family.predicted_summaries(self.cells(x[None]), data)
+            return self.family.predicted_summaries(self.cells_on(x[None], data.design_of(0)), data)
 
     def dvs(self, columns: Sequence[Any]) -> dict[tuple[str, str], Any]:
         """(cell, DV) to its values, from one array per free parameter. They broadcast as the arrays do."""
+        if self.design.stimuli:
+            cells = self.cells_on(
+                np.stack(np.broadcast_arrays(*columns), axis=-1) if self.k else np.empty(0), self.design
+            )
+        else:
+            cells = self.space.values(columns)
         with self.guard():
             return {
                 (name, dv): np.asarray(value, float)
-                for cell, (name, p) in enumerate(zip(self.design.cell_names, self.space.values(columns)))
+                for cell, (name, p) in enumerate(zip(self.design.cell_names, cells))
                 for dv, value in self.family.dvs(p, self.design, cell).items()
             }
 
-    def cleaned_samples(self, data: Data) -> list[Data]:
+    def cleaned_samples(self, data: Trials) -> list[Trials]:
         """Return versions of the data to take starts from. There are several where trials can be contaminants."""
         with self.guard():
             return self.family.cleaned_samples(self.cells(self.space.high), data)
 
-    def starts(self, data: Data, thorough: bool) -> Mapping[int, Array]:
+    def starts(self, data: Trials, thorough: bool) -> Mapping[int, Array]:
         """The family's starting values, as free parameter to (D, S)."""
         with self.guard():
             found = self.family.starts_within(data, self.cells(self.space.low), self.cells(self.space.high), thorough)
@@ -201,9 +232,10 @@ class Model:
             moved = np.where(
                 np.eye(self.k + 1, self.k, -1), np.roll(x, 1, axis=0)[start:stop, None], x[start:stop, None]
             )
+            moved = moved.swapaxes(0, 1)
             with self.guard():
-                responses = self.family.responses(self.cells(moved), self.design, moved.shape[:2])
-                reach = reach | (np.abs(responses[:, 1:] - responses[:, :1]) > 0).any(axis=(0, -1))
+                responses = self.family.responses(self.cells_at_extremes(moved), self.design, moved.shape[:2])
+                reach = reach | (np.abs(responses[1:] - responses[:1]) > 0).any(axis=(1, -1))
         for own, free in zip(reach, self.space.free):
             own[list(free.cells)] |= not own.any()  # one that seems to do nothing still counts
         return reach

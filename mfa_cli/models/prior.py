@@ -7,8 +7,8 @@ from math import lgamma
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.distributions import Uniform
 from mfa_cli.core.errors import Faults, refuse
-from mfa_cli.models.distributions import Uniform
 from mfa_cli.models.space import Free, Space
 
 BATCH = 4096
@@ -73,7 +73,7 @@ class Prior:
     def by_quantile(self) -> list[int]:
         """Parameters whose prior has a pole. Much of its mass can lie nearer to that than a float can tell,
         so their coordinate in the cube is the prior's quantile."""
-        return [j for j, part in enumerate(self.parts) if part.sharpest < 1 and not self.region.rows[:, j].any()]
+        return [j for j, part in enumerate(self.parts) if part.pole < 1 and not self.region.rows[:, j].any()]
 
     def from_cube(self, points: Array) -> Array:
         x = self.region.from_cube(points)

@@ -14,8 +14,10 @@ from uuid import uuid4
 
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import Fault, InputError, nearest, refuse
-from mfa_cli.models.contract import Family, Parameter
+from mfa_cli.models.adoption import adopt
+from mfa_cli.models.contract import Family
 from mfa_cli.models.faults import locate
+from mfa_cli.models.public import DvModel, Parameter
 from mfa_cli.models.recipe import ModelOptions, Recipe, read_text
 from mfa_cli.models.side_files import FileLog
 from mfa_cli.models.stray_methods import stray_methods
@@ -73,7 +75,7 @@ def python_model(program: Program, name: str) -> Family:
     `file:` names the file and `name:` the class, which extends a base class of `mfa_cli.api`. Loading the
     spec runs the file. See docs/cookbook.md.
     """
-    return getattr(_execute(program).module, name)()
+    return adopt(getattr(_execute(program).module, name)())
 
 
 def programs_of(recipe: Recipe) -> list[Program]:
@@ -162,6 +164,10 @@ def _check_methods(program: Program, model: type, models: Collection[type]) -> N
         raise InputError(*strays)
 
 
+def _is_built_in(model: type) -> bool:
+    return model.__module__.startswith("mfa_cli.")
+
+
 def _check_declarations(family: Family) -> None:
     def is_default(value: Any) -> bool:
         pair = isinstance(value, tuple | list) and len(value) == 2 and value[0] < value[1]
@@ -191,7 +197,7 @@ class PythonOptions(ModelOptions):
             classes = {
                 name: value
                 for name, value in vars(_execute(program).module).items()
-                if isinstance(value, type) and issubclass(value, Family) and not value.__module__.startswith("mfa_cli")
+                if isinstance(value, type) and issubclass(value, DvModel) and not _is_built_in(value)
             }
             name = self.name or (next(iter(classes)) if len(classes) == 1 else "")
             if name in classes:

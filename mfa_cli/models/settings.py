@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import refuse
 from mfa_cli.core.options import Name, Names, Options, Range
-from mfa_cli.models.contract import Parameter
-from mfa_cli.models.distributions import PriorOptions
+from mfa_cli.models.public import Parameter
 
 GRID_KEYS = ("step", "points", "values")
 DEFAULT_POINTS = 11

@@ -1,7 +1,7 @@
 """The one place where fixed, tied, per-level and constrained parameters are resolved."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +12,14 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import COMPARISONS, OPERATIONS, Expression, parse
 from mfa_cli.models.axes import Axis
-from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.models.public import Parameter, Values
 from mfa_cli.models.region import Region
 from mfa_cli.models.settings import ParameterOptions, Setting
 
 MAX_FREE = 200
 MAX_TIES = 50
 LIMIT_PROBES = 256
+COVARIATE_HINT = "A covariate needs a column in the data, or else an entry under `design.covariates`."
 _ROUNDED = OPERATIONS | {
     symbol: lambda a, b, compare=compare: compare(np.round(a - b, 12), 0) for symbol, compare in COMPARISONS.items()
 }
@@ -50,6 +51,8 @@ class Condition:
     expression: Expression
     row: Array | None
     """(a, b) where it says a @ x <= b of the free parameters."""
+    covariates: tuple[float, ...] = ()
+    """The values at which it is tested. A comparison that depends on them is a condition for each extreme trial."""
 
 
 class Space:
@@ -73,6 +76,7 @@ class Space:
         self._written: dict[str, Expression] = {}
         self._ties: dict[str, Expression] = {}
         self._slots: dict[str, list[str]] = {}
+        self._covariates: dict[str, tuple[int, int]] = {}
         faults = Faults()
         for name, setting in settings.items():
             with faults.under("parameters", name):
@@ -115,6 +119,23 @@ class Space:
         searched = [] if self.opened is None else [sorted(self.opened)]
         return free, self.fixed, self._ties, self._keys, self.constraints, self.prior_where, *searched
 
+    def form_in(self, cells: Sequence[int]) -> Any:
+        """Return what determines the values and their prior in these cells, whatever the free parameters are called."""
+        if self.prior_conditions:
+            return self.identity
+        free = dict(zip(self.names, self.free))
+        numbers: dict[str, int] = {}
+
+        def form(key: str) -> Any:
+            if key in free:
+                own = free[key]
+                return numbers.setdefault(key, len(numbers)), own.setting.range, own.setting.prior, own.reach
+            if key in self._ties:
+                return [form(value) if kind == "name" else (kind, value) for kind, value in self._ties[key].steps]
+            return key if key in self._covariates else self.fixed[key]
+
+        return [form(self._keys[cell][name]) for cell in cells for name in self.defaults]
+
     @property
     def usual(self) -> Array:
         """The ends (2, k) of each free parameter's range, stated or default, whether or not a search may pass it."""
@@ -143,14 +164,15 @@ class Space:
         """Return the constraints that keep the model meaningful where parameters go past their default ranges."""
         opened = [free for free in self.free if free.name in (self.opened or ())]
         own = [text for free in opened for text in free.default.reach_where]
-        return own + self._limits_of_ties() if opened and self._ties else own
+        has_open_ties = self._ties and (opened or self.design.covariates)
+        return own + self._limits_of_ties() if has_open_ties else own
 
     def _limits_of_ties(self) -> list[str]:
         """Return a constraint for each limit that a tie can cross."""
         shares = np.random.default_rng(0).random((LIMIT_PROBES, self.k))
         x = self.low + np.vstack([shares, shares.round()]) * (self.high - self.low)
         found: dict[str, None] = {}
-        for keys, cell in zip(self._keys, self.values(list(x.T))):
+        for keys, cell in zip(self._keys, self.values(list(x.T), self.extreme_trials(len(x)))):
             for name, values in cell.items():
                 low, high = self.defaults[name].limits
                 if keys[name] in self._ties and np.any(values < low):
@@ -159,28 +181,48 @@ class Space:
                     found[f"`{name}` <= {high!r}"] = None
         return list(found)
 
-    def scope(self, columns: Sequence[Any]) -> dict[str, Any]:
+    def extreme_trials(self, count: int) -> Array | None:
+        """Return covariates (C, covariates, count) that take the design's outermost trials in turn."""
+        if not self.design.covariates:
+            return None
+        extremes = np.array(self.design.covariates.extremes)
+        return np.tile(extremes[np.arange(count) % len(extremes)].T, (len(self.design.cells), 1, 1))
+
+    def scope(self, columns: Sequence[Any], given: Any = None) -> dict[str, Any]:
+        """Return every value by its key. `given[cell][covariate]` is a typical trial's unless it is passed."""
         scope: dict[str, Any] = self.fixed | dict(zip(self.names, columns))
+        if given is not None:
+            scope |= {key: given[cell][at] for key, (cell, at) in self._covariates.items()}
         for key, tie in self._ties.items():
             scope[key] = tie(scope)
         return scope
 
-    def values(self, columns: Sequence[Any]) -> list[Values]:
-        """Each cell's values of the model's own parameters, from one array per free parameter."""
-        scope = self.scope(columns)
+    def values(self, columns: Sequence[Any], given: Any = None) -> list[Values]:
+        """Return each cell's values of the model's own parameters, from one array per free parameter."""
+        scope = self.scope(columns, given)
         return [{name: scope[keys[name]] for name in self.defaults} for keys in self._keys]
 
+    def _scopes(self, conditions: Sequence[Condition], columns: Sequence[Any]) -> list[dict[str, Any]]:
+        """Return the scope in which each condition is tested."""
+        trials = dict.fromkeys(condition.covariates for condition in conditions)
+        scopes = {trial: self.scope(columns, [trial] * len(self.design.cells)) for trial in trials}
+        return [scopes[condition.covariates] for condition in conditions]
+
     def meets(self, conditions: Sequence[Condition], columns: Sequence[Any]) -> Any:
-        scope, met = self.scope(columns) if conditions else {}, np.True_
-        for condition in conditions:
+        met = np.True_
+        for condition, scope in zip(conditions, self._scopes(conditions, columns)):
             met = met & condition.expression(scope, _ROUNDED)
         return met
 
+    def _margins(self, conditions: Sequence[Condition], x: Array) -> Array:
+        """Return how far parameters (..., k) are within each condition, (..., conditions)."""
+        scopes = self._scopes(conditions, list(np.moveaxis(x, -1, 0)))
+        margins = [each.expression.margin(scope) for each, scope in zip(conditions, scopes)]
+        return np.stack([np.broadcast_to(margin, x.shape[:-1]) for margin in margins], axis=-1)
+
     def slack(self, x: Array) -> Array:
-        """How far parameters (..., k) are within each wall, (..., walls)."""
-        scope = self.scope(list(np.moveaxis(x, -1, 0)))
-        slacks = [np.broadcast_to(wall.expression.margin(scope), x.shape[:-1]) for wall in self.walls]
-        return np.nan_to_num(np.stack(slacks, axis=-1), nan=-1, posinf=1e100, neginf=-1)
+        """Return how far parameters (..., k) are within each wall, (..., walls)."""
+        return np.nan_to_num(self._margins(self.walls, x), nan=-1, posinf=1e100, neginf=-1)
 
     @cached_property
     def walls(self) -> list[Condition]:
@@ -257,6 +299,13 @@ class Space:
 
     def _key(self, name: str, cell: int, trail: tuple[str, ...]) -> str:
         """Where a name's value stands in `scope`. A plain name means this cell's value."""
+        # A parameter may be tied to a column of its own name.
+        is_column = name not in self._slots or self._slots[name][cell] in trail
+        if is_column and self.design.covariates and name in self.design.covariates.names:
+            at = self.design.covariates.names.index(name)
+            self._covariates[f"{name} given in {cell}"] = (cell, at)
+            self.fixed[f"{name} given in {cell}"] = self.design.covariates.typical[at]
+            return f"{name} given in {cell}"
         if name not in self._slots and name in self.design.factors:
             level = self.design.cells[cell][self.design.factors.index(name)]
             try:
@@ -268,7 +317,7 @@ class Space:
             owner = next((slots for slots in self._slots.values() if name in slots), None)
             if owner is None:
                 known = [*self._slots, *(slot for slots in self._slots.values() for slot in slots)]
-                raise refuse(f"unknown parameter '{name}'", nearest(name, known))
+                raise refuse(f"unknown parameter '{name}'", f"{nearest(name, known)} {COVARIATE_HINT}")
             cell = cell if owner[cell] == name else owner.index(name)
         slot = self._slots[name][cell] if name in self._slots else name
         if slot not in self._written:
@@ -284,28 +333,43 @@ class Space:
         return Expression(expression.text, tuple(steps))
 
     def _conditions(self, texts: Sequence[str], faults: Faults, key: str) -> list[Condition]:
-        found: dict[Expression, Condition] = {}
+        found: dict[tuple[Expression, tuple[float, ...]], Condition] = {}
         for text in texts:
             with faults.under(key):
-                for part in parse(text).conjuncts():
-                    if not part.is_condition or part.steps[-1][0] in ("==", "!=", "in"):
-                        remedy = "Compare with < or >. To make two parameters equal, tie them under `parameters`."
-                        raise refuse(f"'{text[:80]}' is not an inequality", remedy)
-                    for keyed in dict.fromkeys(self._keyed(part, c) for c in range(len(self.design.cells))):
-                        row = self._linear(keyed)
-                        if row is None or row[:-1].any():
-                            found[keyed] = Condition(keyed, row)
-                        elif row[-1] < 0:
-                            raise refuse(f"the fixed values break '{text[:80]}'", "Change a value, or the constraint.")
+                for condition in self._comparisons(text):
+                    row = self._linear(condition)
+                    if row is None or row[:-1].any():
+                        found[condition.expression, condition.covariates] = replace(condition, row=row)
+                    elif row[-1] < 0:
+                        raise refuse(f"the fixed values break '{text[:80]}'", "Change a value, or the constraint.")
         return list(found.values())
 
-    def _linear(self, comparison: Expression) -> Array | None:
-        """Ties can hide a line or bend one, so linearity is found by evaluation."""
-        if comparison.steps[-1][0] not in ("<", "<=", ">", ">="):
+    def _comparisons(self, text: str) -> Iterator[Condition]:
+        """Yield each comparison of a constraint, in each cell, and on each extreme trial if covariates enter it."""
+        covariates = self.design.covariates
+        for part in parse(text).conjuncts():
+            if not part.is_condition or part.steps[-1][0] in ("==", "!=", "in"):
+                remedy = "Compare with < or >. To make two parameters equal, tie them under `parameters`."
+                raise refuse(f"'{text[:80]}' is not an inequality", remedy)
+            for keyed in dict.fromkeys(self._keyed(part, c) for c in range(len(self.design.cells))):
+                if not covariates:
+                    yield Condition(keyed, None)
+                    continue
+                trials = covariates.extremes if self._varies(keyed) else [covariates.typical]
+                yield from (Condition(keyed, None, trial) for trial in trials)
+
+    def _varies(self, keyed: Expression) -> bool:
+        """Say whether an expression depends on a covariate, directly or through ties."""
+        ties = (self._ties[key] for key in keyed.names if key in self._ties)
+        return any(key in self._covariates for key in keyed.names) or any(map(self._varies, ties))
+
+    def _linear(self, condition: Condition) -> Array | None:
+        """Return a condition's row if it is linear. Ties can hide a line or bend one, so evaluation decides."""
+        if condition.expression.steps[-1][0] not in ("<", "<=", ">", ">="):
             return None
         probes = np.vstack([np.zeros(self.k), np.eye(self.k), np.random.default_rng(0).random((64, self.k))])
         x = self.low + probes * (self.high - self.low)
-        excess = -np.broadcast_to(comparison.margin(self.scope(list(x.T))), len(x))
+        excess = -self._margins([condition], x)[:, 0]
         if not np.isfinite(excess).all():
             return None
         slopes = ((excess[1 : self.k + 1] - excess[0]) / (self.high - self.low)).round(11)

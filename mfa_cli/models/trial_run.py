@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.design import Bandit, Design
+from mfa_cli.core.bandit import Bandit
+from mfa_cli.core.design import Design
 from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.models.faults import ModelError
 from mfa_cli.models.model import Model
@@ -24,13 +25,15 @@ def try_out(model: Model) -> None:
     if not len(points):
         raise refuse("almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints")
     x = space.region.from_cube(np.vstack([points, points.round().clip(1e-7, 1 - 1e-7)]))
+    if model.design.covariates:
+        x = x.repeat(min(len(model.design.covariates.extremes), 8), axis=0)
     x = x[np.broadcast_to(space.meets(space.walls, list(x.T)), len(x))]
     _check_ties(model, x)
     try:
         with model.guard():
-            model.family.check(model.cells(x), model.design)
+            model.family.check(model.cells_at_extremes(x), model.design)
         if model.recipe.files:
-            _run_briefly(model, x[:POINTS])
+            _run_briefly(model, space.region.from_cube(points[:POINTS]))
     except RunError as error:
         cause = str(error).removeprefix(f"model '{model.name}': ")
         if model.recipe.files:
@@ -46,7 +49,7 @@ def try_prior(model: Model) -> None:
 
 
 def _check_ties(model: Model, x: Array) -> None:
-    for cell in model.cells(x):
+    for cell in model.cells_at_extremes(x):
         for name, value in cell.items():
             default, values = model.space.defaults[name], np.atleast_1d(value)
             low, high = default.limits

@@ -8,7 +8,7 @@ import yaml
 
 from mfa_cli import __version__
 from mfa_cli.core.output import Report, Section, Table
-from mfa_cli.estimators import describe
+from mfa_cli.estimators.shared import describe
 from mfa_cli.models.model import Model
 from mfa_cli.report.text import to_csv, to_latex, to_markdown
 from mfa_cli.run.versions import package_versions

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mfa_cli.core.data.base import Observed
 from mfa_cli.core.errors import Faults, RunError, nearest, refuse
+from mfa_cli.core.observed import Observed
 from mfa_cli.estimators.assembled import TableOptions
 from mfa_cli.estimators.base import Analysis, Setup
 from mfa_cli.estimators.registry import ESTIMATORS
@@ -52,11 +52,16 @@ def check_names(blocks: Mapping[str, Mapping[str, Any]], analyses: Mapping[str, 
 
 
 def plan(
-    name: str, options: Analysis, models: list[Model], observed: Observed | None, parents: Mapping[str, str]
+    name: str,
+    options: Analysis,
+    models: list[Model],
+    observed: Observed | None,
+    parents: Mapping[str, str],
+    stating_trials: frozenset[str],
 ) -> Planned:
     """Raises InputError, with keys relative to the analysis."""
     try:
-        setup = Setup(name, options.adapted(models), observed, parents)
+        setup = Setup(name, options.adapted(models), observed, parents, stating_trials)
         return Planned(options, setup, options.plan(setup))
     except RunError as error:  # a model that breaks when it is tried is a fault of the input
         raise refuse(str(error)) from None

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import yaml
 
-from mfa_cli.core.data.base import Observed
 from mfa_cli.core.design import Design, Tree, category_names
 from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.core.observed import Observed
 from mfa_cli.data.mdt import NUMBERED
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import header_key

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mfa_cli.core.data.base import Observed
 from mfa_cli.core.design import Design
 from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.errors import Fault, Faults, InputError, refuse
+from mfa_cli.core.observed import Observed
 from mfa_cli.data.options import DataOptions
 from mfa_cli.models.bind import bind
 from mfa_cli.models.model import Model
@@ -82,6 +82,9 @@ class _Loader:
         with self.faults.under("design"):
             if block and block.rt_range and data:
                 raise refuse("with `data`, the range of times is the data's", "Move `rt_range` to `data`.", "rt_range")
+            if block and data and (block.covariates or block.stimuli):
+                key = "covariates" if block.covariates else "stimuli"
+                raise refuse("with `data`, the covariates are the data's", "Remove it.", key)
             outline = block.outline() if block else None
         if not self.has_data:
             return outline, None
@@ -101,7 +104,7 @@ class _Loader:
         models: dict[str, Model] = {}
         broken: set[str | None] = set()
         for name, each in declared.items():
-            design = design_for(name, declared, self.block, shared, self.faults)
+            design = design_for(name, declared, self.block, shared, self.path.parent, self.faults)
             broken.add(name)
             if each.options.extends in broken:
                 continue
@@ -122,10 +125,17 @@ class _Loader:
             chosen = dict.fromkeys(options.models or everyone)
             with self.faults.under("analyses", name):
                 if chosen and all(each in self.models for each in chosen):
-                    planned[name] = plan(name, options, [self.models[m] for m in chosen], self.observed, parents)
+                    planned[name] = plan(
+                        name, options, [self.models[m] for m in chosen], self.observed, parents, self._stating_trials()
+                    )
                 elif not self.faults.found:
                     raise refuse(f"there is no model among {', '.join(chosen)}", "Name models of this spec.", "models")
         return planned
+
+    def _stating_trials(self) -> frozenset[str]:
+        """Return the models for which the spec, and not the data, gives the number of trials."""
+        blocks = {name: each.options.design or self.block for name, each in self.declared.items()}
+        return frozenset(name for name, block in blocks.items() if block and block.states_trials)
 
     def _python_inputs(self) -> dict[str, str]:
         """The digests of the modules that Python models import, and of the files that they have read."""
@@ -142,6 +152,8 @@ class _Loader:
         assert self.spec is not None and self.block is not None
         folder, title = self.path.parent, self.spec.title or self.path.stem
         files = [file for each in self.declared.values() if (file := getattr(each.options, "file", None))]
+        blocks = [self.block, *(each.options.design for each in self.declared.values())]
+        files += [block.stimuli for block in blocks if block and block.stimuli]
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
         digests |= self._python_inputs()
         if self.observed:

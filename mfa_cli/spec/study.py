@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mfa_cli.core.data.base import Observed
 from mfa_cli.core.errors import Fault
+from mfa_cli.core.observed import Observed
 from mfa_cli.estimators.assembled import TableOptions
 from mfa_cli.estimators.base import Analysis, Plan, Setup
 from mfa_cli.models.model import Model

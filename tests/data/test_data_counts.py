@@ -87,8 +87,9 @@ def test_a_participant_without_trials_is_left_out_and_named(load):
     assert "'a'" in found.warnings[0]
 
 
-def test_a_row_of_totals_is_reported(load):
-    assert "line 5 is the sum" in load("hit,miss,fa,cr\n" + "1,2,3,4\n" * 3 + "3,6,9,12\n").warnings[0]
+def test_a_row_of_totals_is_refused(faults):
+    (fault,) = faults("hit,miss,fa,cr\n" + "1,2,3,4\n" * 3 + "3,6,9,12\n")
+    assert (fault.line, "sum of the rows" in fault.cause) == (5, True)
 
 
 def test_bad_counts_are_all_named_with_line_column_and_value(faults):

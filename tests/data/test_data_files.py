@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mfa_cli.core.data.choices import Choices
-from mfa_cli.core.data.counts import Counts
-from mfa_cli.core.data.response_times import ResponseTimes
 from mfa_cli.core.design import Design, Tree
 from mfa_cli.core.errors import InputError
+from mfa_cli.core.trials import Trials
 from mfa_cli.data import layout, source
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.read import kind_of, read
+from mfa_cli.responses.categorical import CATEGORICAL, counts
+from mfa_cli.responses.chosen import CHOSEN, choices
+from mfa_cli.responses.timed import TIMED, response_times
 
 RT = {"rt": "RT", "response": {"column": "Error", "upper": 0, "lower": 1}}
 KEYS = {"participant": "ID", "factors": "Cond", **RT}
@@ -165,25 +166,25 @@ def test_the_digest_is_that_of_the_bytes(load):
 
 def batch(kind, rng):
     shape, cells = (3, 2, 6), {"factors": ("f",), "cells": (("b",), ("a",))}
-    if kind is Counts:
+    if kind is CATEGORICAL:
         trees = (Tree("old", ("1", "2", "3")), Tree("new", ("1", "2", "3")))
-        return Counts(Design(**cells, trees=trees), rng.integers(0, 9, shape).astype(float))
-    if kind is ResponseTimes:
+        return counts(Design(**cells, trees=trees), rng.integers(0, 9, shape).astype(float))
+    if kind is TIMED:
         design = Design(**cells, rt_range=(0.1, np.inf))
-        return ResponseTimes(design, np.ones(shape), rng.uniform(0.2, 2, shape), rng.random(shape) < 0.7)
+        return response_times(design, np.ones(shape), rng.uniform(0.2, 2, shape), rng.random(shape) < 0.7)
     reward, start = rng.normal(size=shape), np.broadcast_to(np.arange(6) % 3 == 0, shape)
     design = Design(**cells, arms=3, rewards=(reward.min(), reward.max()))
-    return Choices(design, np.ones(shape), rng.integers(0, 3, shape), reward, start)
+    return choices(design, np.ones(shape), rng.integers(0, 3, shape), reward, start)
 
 
 @settings(SEEDED, max_examples=20)
-@given(kind=st.sampled_from([Counts, ResponseTimes, Choices]), seed=st.integers(0, 999))
+@given(kind=st.sampled_from([CATEGORICAL, TIMED, CHOSEN]), seed=st.integers(0, 999))
 def test_written_data_read_back(load, kind, seed):
     data = batch(kind, np.random.default_rng(seed))
-    dataset, cell, own = data.columns()
+    dataset, cell, _, own = kind.rows(data)
     columns = {"participant": dataset + 1, "f": np.array(data.design.cell_names)[cell], **own}
     text = "\n".join(",".join(map(str, row)) for row in [columns, *zip(*columns.values())])
     keys = {"participant": "participant", "factors": "f", **kind.reading(data.design)}
     assert kind_of(DataOptions(file="", **keys)) is kind
-    found = kind.stack([each.data for each in load(text, Design(trees=data.design.trees), **keys).participants])
+    found = Trials.stack([each.data for each in load(text, Design(trees=data.design.trees), **keys).participants])
     np.testing.assert_equal(vars(found) | {"design": replace(found.design, seen=None)}, vars(data))

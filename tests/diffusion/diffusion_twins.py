@@ -7,10 +7,10 @@ from scipy.stats import beta, norm
 
 from mfa_cli.core.design import Design
 from mfa_cli.models.bind import defaults_of
-from mfa_cli.models.diffusion.models import DiffusionModel, Ratcliff
+from mfa_cli.models.diffusion.models import DiffusionFamily, Ratcliff
 
 
-class Steady(DiffusionModel):
+class Steady(DiffusionFamily):
     """A constant drift that goes through the solver for time-varying ones."""
 
     parameters = Ratcliff.parameters

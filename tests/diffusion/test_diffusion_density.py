@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import beta, norm
 
-from mfa_cli.models.diffusion.models import DiffusionModel, Dmc, Ratcliff, Ssp
+from mfa_cli.models.diffusion.models import DiffusionFamily, Dmc, Ratcliff, Ssp
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 SOLVERS = pytest.mark.parametrize("model", [Ratcliff(), Steady()], ids=["series", "solver"])
@@ -108,7 +108,7 @@ def test_dmc_at_its_steepest_onset(congruency):
     assert_allclose(both(Dmc().log_density, p, t), forward_equation(ExactPulse(), p, t), atol=1e-3)
 
 
-class Daniels(DiffusionModel):
+class Daniels(DiffusionFamily):
     """Seen from the process, the upper bound is the curve for which Daniels (1969) gives the density."""
 
     @staticmethod

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mfa_cli.core.data.response_times import ResponseTimes
 from mfa_cli.core.design import Design
 from mfa_cli.models.bind import defaults_of
 from mfa_cli.models.diffusion.models import Dmc, Ratcliff, Ssp
 from mfa_cli.models.faults import ModelError
+from mfa_cli.responses.timed import response_times
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 DMC = values(Dmc(), muc=4.0, b=0.5, non_dec=0.3, tau=0.05, A=0.1, congruency=-1.0)
@@ -27,7 +27,7 @@ def models(draw):
     free = draw(st.sets(st.sampled_from(["bias", "range_start", "alpha", "sd_muc", "a", "r"]), max_size=3))
     free.add(draw(st.sampled_from(["range_non_dec", "sd_non_dec", "neither"])))
     p = {"congruency": draw(st.sampled_from([-1.0, 1.0]))}
-    for name, parameter in model.defaults(Design()).items():
+    for name, parameter in defaults_of(model, Design()).items():
         if parameter.range and (parameter.value is None or name in free):
             p[name] = draw(st.floats(*parameter.range))
     return model, values(model, **p)
@@ -107,7 +107,7 @@ def test_contaminants_are_uniform_within_their_window():
 def terms(p, times, design):
     """Return DMC's log-likelihood (2, n) of the lower and the upper response at each time."""
     rt = np.tile(times, 2)[None, None]
-    data = ResponseTimes(design, np.ones(rt.shape), rt, np.repeat([False, True], len(times))[None, None])
+    data = response_times(design, np.ones(rt.shape), rt, np.repeat([False, True], len(times))[None, None])
     out = np.empty((1, *rt.shape))
     with np.errstate(divide="ignore"):
         Dmc().terms([p], data, out)

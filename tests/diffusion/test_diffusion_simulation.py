@@ -92,6 +92,6 @@ def test_starts_are_feasible_for_awkward_data(model, p):
     starts = model.starts(data)
     assert all(np.isfinite(value).all() for value in starts.values())
     assert (starts["non_dec"].max(axis=(1, 2)) < np.where(data.weights > 0, data.rt, np.inf).min(axis=(1, 2))).all()
-    held_out = model.starts(replace(data, rt=np.where(data.weights > 0, data.rt, 0.01)))
+    held_out = model.starts(replace(data, outcome={**data.outcome, "rt": np.where(data.weights > 0, data.rt, 0.01)}))
     for name, value in starts.items():
         assert_allclose(held_out[name], value)

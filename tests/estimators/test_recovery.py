@@ -5,7 +5,7 @@ import pytest
 import yaml
 from scipy import stats
 
-from mfa_cli.estimators.landscapes import best_cut
+from mfa_cli.estimators.recovery.landscapes import best_cut
 
 COINS = """
     design: {trials: 20}

@@ -29,9 +29,9 @@ MODEL = """
 
     from shape import curve
 
-    from mfa_cli.api import CountModel
+    from mfa_cli.models.kinds.counts import CountFamily
 
-    class Mine(CountModel):
+    class Mine(CountFamily):
         parameters = {"h": (0, 1), "f": (0, 1)}
         trees = {"signal": ["hit", "miss"], "noise": ["false_alarm", "correct_rejection"]}
         seconds = 3e-6  # claimed, so that the run takes workers

@@ -11,11 +11,12 @@ from pydantic import Field
 from scipy.special import ndtr, ndtri
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data, Summaries
 from mfa_cli.core.design import Design, category_names
-from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.models.contract import STYLES, Family, Parameter, Values
-from mfa_cli.models.kinds.counts import ByTree, CountModel
+from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Rule, Series
+from mfa_cli.core.trials import Summaries, Trials
+from mfa_cli.models.contract import Family
+from mfa_cli.models.kinds.counts import CountFamily
+from mfa_cli.models.public import ByTree, Parameter, Values
 from mfa_cli.models.recipe import ModelOptions, Recipe
 
 GREEN_SWETS = "Green, D. M., & Swets, J. A. (1966). Signal detection theory and psychophysics. Wiley."
@@ -32,7 +33,7 @@ def both_tails(z: Any) -> list[Array]:
     return [np.abs(above - tail), np.abs(~above - tail)]
 
 
-class Sdt(CountModel):
+class Sdt(CountFamily):
     """Yes/no signal detection.
 
     Noise is N(0, 1) and signal N(d_prime, sigma). The answer is yes above the criterion c + d_prime / 2.
@@ -62,7 +63,7 @@ class RatingOptions(ModelOptions):
         return Recipe(make, (self.ratings,))
 
 
-class _Rating(CountModel):
+class _Rating(CountFamily):
     own: Mapping[str, Parameter]
 
     def __init__(self, ratings: int = 6) -> None:
@@ -84,8 +85,8 @@ class _Rating(CountModel):
         # The difference is taken in the nearer tail, where it does not cancel.
         return [np.where(a[0] < 0.5, b[0] - a[0], a[1] - b[1]) for a, b in pairwise(tails)]
 
-    def starts(self, data: Data) -> Mapping[str, Array]:
-        counts = data.weights.reshape(*data.weights.shape[:2], 2, -1) + 0.5
+    def starts(self, data: Trials) -> Mapping[str, Array]:
+        counts = data.weights.reshape(*data.weights.shape[:2], -1, 2, len(self.criteria) + 1).sum(axis=2) + 0.5
         old, new = np.moveaxis(ndtri(counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)), 2, 0)
         hints = {"mu": (new - old).mean(axis=2), **dict(zip(self.criteria, np.moveaxis(new, 2, 0)))}
         return {name: hint[:, None] for name, hint in hints.items()} | {
@@ -95,7 +96,7 @@ class _Rating(CountModel):
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         marks: list[Series | Rule] = [Rule("diagonal")]
-        for values, style in zip((observed, predicted), STYLES):
+        for values, style in ((observed, OBSERVED_STYLE), (predicted, PREDICTED_STYLE)):
             for cell in design.cell_names:
                 counts = np.array([values[cell, name] for name in category_names(design.trees)]).reshape(2, -1)
                 above = counts[:, ::-1].cumsum(axis=1)

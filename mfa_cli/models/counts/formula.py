@@ -8,16 +8,17 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.expression import Expression, parse
 from mfa_cli.core.options import Name
-from mfa_cli.models.contract import Family, Parameter, Values
+from mfa_cli.models.contract import Family
 from mfa_cli.models.counts.model_files import parse_model_file
-from mfa_cli.models.kinds.counts import ByTree, CountModel
+from mfa_cli.models.kinds.counts import CountFamily
+from mfa_cli.models.public import ByTree, Parameter, Values
 from mfa_cli.models.recipe import ModelOptions, Recipe, read_text
 
 Formulas = Mapping[str, Mapping[str, Expression | None]]
 """Tree to category to its probability. None is what the others leave."""
 
 
-class Formula(CountModel):
+class Formula(CountFamily):
     """Your own count model, as formulas.
 
     Write `trees:` (tree, category, formula; `rest` for what the others leave) with `parameters:` and, for

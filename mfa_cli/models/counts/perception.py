@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mfa_cli.core.design import Design
-from mfa_cli.models.contract import Parameter, Values
-from mfa_cli.models.kinds.counts import ByTree, CountModel
+from mfa_cli.models.kinds.counts import CountFamily
+from mfa_cli.models.public import ByTree, Parameter, Values
 
 OPEN = (1e-9, 1 - 1e-9)
 """Fits stop short of 0 and 1, where two of the models are undefined."""
 
 
-class _Integration(CountModel):
+class _Integration(CountFamily):
     citation = (
         "Myung, I. J., & Pitt, M. A. (1997). Applying Occam's razor in modeling cognition: "
         "A Bayesian approach. "

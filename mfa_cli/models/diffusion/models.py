@@ -1,6 +1,6 @@
 """The diffusion models: Ratcliff's, DMC, SSP, and the base of any model with a time-varying drift."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
-from mfa_cli.core.data.response_times import CONGRUENCY, ResponseTimes
 from mfa_cli.core.design import Design
-from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.core.trials import Trials
 from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.starts import Sample, constant_drift, pulse
-from mfa_cli.models.kinds.response_times import ResponseTimeModel
+from mfa_cli.models.kinds.response_times import ResponseTimeFamily
+from mfa_cli.models.public import Defaults, DiffusionModel, Parameter, Values
+from mfa_cli.responses.timed import CONGRUENCY
 
-Defaults = Mapping[str, Parameter | tuple[float, float] | float]
-
+REDRAWS = 12
 POSITIVE = (0, inf)
 USUAL_NON_DEC = (0.15, 0.6)
 DRIFT = (-200, 200)
@@ -57,13 +56,7 @@ ONSET = 2e-4
 """Such a pulse fades in over this many b^2 seconds. The fastest decisions take 30 times as long."""
 
 
-class DiffusionModel(ResponseTimeModel):
-    """A diffusion between two bounds, with a drift that may change in time.
-
-    dX = drift(t) dt + dW, absorbed at +b (upper) or -b (lower); times are in seconds. A subclass gives
-    `drift` and the `parameters` that it uses. One named `congruency` is read from the design's levels.
-    """
-
+class DiffusionFamily(ResponseTimeFamily, DiffusionModel):
     seconds = 3e-8
 
     @property
@@ -71,16 +64,11 @@ class DiffusionModel(ResponseTimeModel):
         """Whether the drift is `muc` at all times, so that the series solution applies."""
         return type(self).drift is Ratcliff.drift
 
-    def drift(self, p: Values, t: Array) -> Any:
-        """The drift at times t > 0 since the decision began, a smooth function of t.
+    def kind_defaults(self, design: Design) -> Mapping[str, Parameter]:
+        return {**SHARED, **super().kind_defaults(design)}
 
-        The values broadcast against t. Those of the non-decision time and the contaminants are left out.
-        """
-        raise NotImplementedError
-
-    def defaults(self, design: Design) -> Defaults:
-        found: dict[str, Any] = dict(self.parameters)
-        found |= {name: parameter for name, parameter in SHARED.items() if name not in found}
+    def own_defaults(self, design: Design) -> Defaults:
+        found = dict(self.defaults(design))
         if found.get("congruency") in (CONFLICT, Parameter()):
             found["congruency"] = _congruency(design)
         return found
@@ -106,17 +94,28 @@ class DiffusionModel(ResponseTimeModel):
         rt, upper = self._simulate_rows(p, 1, trials, rng)
         return rt[0], upper[0]
 
-    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> ResponseTimes:
-        """All data sets at once, unless trials may have to be drawn again or a subclass simulates."""
-        if design.rt_range != (0, inf) or type(self).simulate is not DiffusionModel.simulate:
-            return super().draw(cells, design, datasets, rng)
-        shape = (datasets, len(cells), max(row[0] for row in design.trials))
-        rt, upper = np.full(shape, np.nan), np.zeros(shape, bool)
-        for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
-            own = self._simulate_rows(self._split(cell)[0], datasets, trials, rng)
-            guesses = self._split({name: np.reshape(value, (-1, 1)) for name, value in cell.items()})[1]
-            rt[:, c, :trials], upper[:, c, :trials] = guesses.mixed_trials(*own, rng)
-        return ResponseTimes(design, np.isfinite(rt).astype(float), rt, upper)
+    def draw_rows(self, rows: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
+        """Draw all rows at once, and again where trials fall outside the window."""
+        if "simulate" in vars(self):
+            return super().draw_rows(rows, trials, window, rng)
+        pending = np.arange(len(rows["b"]))
+        rt = np.full((len(pending), trials), np.nan)
+        upper = np.zeros(rt.shape, bool)
+        for _ in range(REDRAWS):
+            own = {name: value[pending] for name, value in rows.items()}
+            guesses = self._split({name: value[:, None] for name, value in own.items()})[1]
+            decided = self._simulate_rows(self._split(own)[0], len(pending), trials, rng)
+            times, sides = guesses.mixed_trials(*decided, rng)
+            taken = np.isnan(rt[pending]) & (window[0] <= times) & (times <= window[1])
+            rt[pending] = np.where(taken, times, rt[pending])
+            upper[pending] |= taken & sides
+            pending = pending[np.isnan(rt[pending]).any(axis=1)]
+            if not pending.size:
+                return rt, upper
+        # A row whose responses seldom fall within the window needs ever larger samples of its own.
+        rare = {name: value[pending] for name, value in rows.items()}
+        rt[pending], upper[pending] = super().draw_rows(rare, trials, window, rng)
+        return rt, upper
 
     def _simulate_rows(self, p: Values, rows: int, trials: int, rng: Rng) -> tuple[Array, Array]:
         """Times and responses (rows, trials), for values that broadcast to (rows,)."""
@@ -128,8 +127,7 @@ class DiffusionModel(ResponseTimeModel):
         rt, upper = decisions(dict(zip(p, values)), None if self.constant else self.drift, trials, rng)
         return rt + non_decision.draw(dict(zip(p, values[..., None])), trials, rng), upper
 
-    def starts(self, data: Data) -> Mapping[str, Array]:
-        assert isinstance(data, ResponseTimes)
+    def starts(self, data: Trials) -> Mapping[str, Array]:
         sample = Sample(data)
         estimates = constant_drift(sample)
         found = {name: np.array(value) for name, value in VARIABILITY.items()}
@@ -147,7 +145,7 @@ class DiffusionModel(ResponseTimeModel):
         return log_distribution(p, None if self.constant else self.drift, rt, upper, cumulative)
 
 
-class Ratcliff(DiffusionModel):
+class Ratcliff(DiffusionFamily):
     """Ratcliff's diffusion model, with a constant drift.
 
     dX = muc dt + dW, absorbed at +b (upper) or -b (lower): the noise has sd 1, b is half the separation, and
@@ -163,7 +161,7 @@ class Ratcliff(DiffusionModel):
         return p["muc"]
 
 
-class Dmc(DiffusionModel):
+class Dmc(DiffusionFamily):
     """The diffusion model for conflict tasks: a constant drift plus a brief automatic activation.
 
     dX = (muc + g'(t)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in seconds.
@@ -214,7 +212,7 @@ class Dmc(DiffusionModel):
         )
 
 
-class Ssp(DiffusionModel):
+class Ssp(DiffusionFamily):
     """The shrinking spotlight model of the flanker task: attention narrows onto the target.
 
     dX = p (q + congruency (1 - q)) dt + dW, absorbed at +b (upper, correct) or -b (lower); times are in

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.models.contract import Values
 from mfa_cli.models.faults import ModelError
+from mfa_cli.models.public import Values
 
 NEGLIGIBLE = 1e-9
 """Seconds of variability that count as none."""

@@ -1,6 +1,7 @@
 """The distribution of response and time for batches of parameter vectors: which kernel, on which grid."""
 
 from collections.abc import Callable, Iterator, Mapping
+from math import prod
 from typing import Any
 from warnings import warn
 
@@ -8,13 +9,13 @@ import numpy as np
 from scipy.special import betaln
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.contract import Values
 from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.grid import GRIDS, Grid, gauss_rules, start_rule
 from mfa_cli.models.diffusion.kernels import observed, series, varying
 from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF, LOG_BETA, NODES, SD_DRIFT, B
 from mfa_cli.models.faults import Inaccurate, bad_output
+from mfa_cli.models.public import Values
 
 Drift = Callable[[Values, Array], Any]
 Flat = Mapping[str, Array]
@@ -43,6 +44,8 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
     Without `drift`, the drift is the constant `muc`.
     """
     datasets, variants, trials = np.broadcast_shapes(rt.shape, upper.shape, *{np.shape(v) for v in p.values()})
+    if any(np.shape(value)[-1:] not in ((), (1,)) for value in p.values()):
+        return _trial_by_trial(p, drift, rt, upper, cumulative, (datasets, variants, trials))
     values = np.empty((len(p), datasets, variants, 1))
     for row, value in zip(values, p.values()):
         row[:] = value
@@ -75,6 +78,34 @@ def log_distribution(p: Values, drift: Drift | None, rt: Array, upper: Array, cu
             cumulative, out,
         )  # fmt: skip
     return result
+
+
+def _trial_by_trial(
+    p: Values, drift: Drift | None, rt: Array, upper: Array, cumulative: bool, shape: tuple[int, int, int]
+) -> Array:
+    """Solve for values that differ between trials."""
+    datasets, variants, trials = shape
+    fixed_start = not np.any(p["range_start"]) and np.all(p["alpha"] == np.inf)
+    if drift is None and fixed_start and not (cumulative or non_decision.varies(p)):
+        own = (np.maximum(p["b"], 1e-4), p["bias"], p["muc"], p["sd_muc"], rt - p["non_dec"], 2.0 * upper - 1)
+        size = prod(shape)
+        problems = np.ones((len(own), size + -size % WIDTH))
+        for row, value in zip(problems, own):
+            row[:size].reshape(shape)[:] = value
+        out = np.empty(problems.shape[1])
+        series.separate_log_densities(problems, out)
+        return out[:size].reshape(shape)
+
+    # Each trial becomes a data set of its own. Padding is left out, since a solution costs far more than a term.
+    dataset, trial = np.nonzero(~np.isnan(np.broadcast_to(rt, (datasets, 1, trials))[:, 0]))
+
+    def apart(value: Any, width: int) -> Array:
+        return np.broadcast_to(value, (datasets, width, trials))[dataset, :, trial, None]
+
+    single = {name: apart(value, variants) for name, value in p.items()}
+    out = np.zeros(shape)
+    out[dataset, :, trial] = log_distribution(single, drift, apart(rt, 1), apart(upper, 1), cumulative)[..., 0]
+    return out
 
 
 def pose(p: Flat) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.response_times import ResponseTimes
+from mfa_cli.core.trials import Trials
 
 LEADS = np.geomspace(0.01, 0.7, 9)
 """The candidates for non_dec lie this share of the fastest time before it."""
@@ -16,13 +16,13 @@ USUAL_SPREAD = 0.3
 class Sample:
     """Weighted means over the trials of each cell. Padding and held-out trials count for nothing."""
 
-    def __init__(self, data: ResponseTimes) -> None:
+    def __init__(self, data: Trials) -> None:
         used, counts = data.weights > 0, data.weights.sum(axis=2)
-        self.fastest = np.where(used, data.rt, np.inf).min(axis=(1, 2), initial=1e3)[:, None, None]
-        self.rt = np.where(used, data.rt, self.fastest)[:, None]
+        self.fastest = np.where(used, data["rt"], np.inf).min(axis=(1, 2), initial=1e3)[:, None, None]
+        self.rt = np.where(used, data["rt"], self.fastest)[:, None]
         self.weights = data.weights / np.maximum(counts, 1e-300)[..., None]
         self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))[:, None]
-        self.lead = self.mean(2.0 * data.upper[:, None] - 1)
+        self.lead = self.mean(2.0 * data["upper"][:, None] - 1)
         """The share of upper responses less that of lower ones."""
         self.slowness = np.maximum((self.pooled(self.mean(self.rt)) - self.fastest) / USUAL_SPREAD, 1)
         """How many times as long the decisions take as in a speeded task, and at least 1."""

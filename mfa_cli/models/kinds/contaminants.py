@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data
-from mfa_cli.core.data.response_times import ResponseTimes
 from mfa_cli.core.design import Design
-from mfa_cli.models.contract import Parameter, Values
+from mfa_cli.core.trials import Trials
 from mfa_cli.models.faults import ModelError
+from mfa_cli.models.public import Parameter, Values
 from mfa_cli.numerics.quadrature import gauss_nodes
 
 NAMES = ("contaminants", "contaminant_min", "contaminant_max")
@@ -41,9 +40,9 @@ def defaults(design: Design) -> dict[str, Parameter]:
     }
 
 
-def trimmed(data: ResponseTimes) -> list[Data]:
+def trimmed(data: Trials) -> list[Trials]:
     """Return the data without their slowest trials, once for each guess at where the true responses begin."""
-    times = data.rt.reshape(len(data), -1)
+    times = data["rt"].reshape(len(data), -1)
     order = np.argsort(times, axis=1)
     below = np.take_along_axis(data.weights.reshape(times.shape), order, axis=1).cumsum(axis=1)
 
@@ -53,8 +52,8 @@ def trimmed(data: ResponseTimes) -> list[Data]:
 
     early = quantile(0.1)
     spread = np.maximum(quantile(0.3) - early, 1e-3)
-    fast_enough = data.rt <= quantile(SLOW_TRIM)
-    return [data.reweighted(data.weights * (fast_enough & (data.rt >= early - edge * spread))) for edge in EDGES]
+    fast_enough = data["rt"] <= quantile(SLOW_TRIM)
+    return [data.reweighted(data.weights * (fast_enough & (data["rt"] >= early - edge * spread))) for edge in EDGES]
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,12 @@ class Contaminants:
         """Return the values that belong to the model itself, and the contaminants."""
         own = {name: value for name, value in p.items() if name not in NAMES}
         return own, cls(*(p[name] for name in NAMES))
+
+    def ending_at(self, latest: float) -> dict[str, Any]:
+        """Return the parameters of the mixture that is left without the contaminants after this time."""
+        high = np.clip(latest, self.low + 1e-9, self.high)
+        kept = self.share * (high - self.low) / (self.high - self.low)
+        return dict(zip(NAMES, (kept / (1 - self.share + kept), self.low, high)))
 
     def mixed(self, log_density: Array, rt: Array) -> Array:
         """Return the log density of all trials, from that of the model's own."""

@@ -1,35 +1,28 @@
 """Models of category counts."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data, Summaries
-from mfa_cli.core.data.counts import Counts
 from mfa_cli.core.design import Design, category_names
-from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.models.contract import Family, Values
+from mfa_cli.core.trials import Trials
+from mfa_cli.models.contract import Family, given_of
 from mfa_cli.models.faults import ModelError, bad_output, rows_of
 from mfa_cli.models.kinds.alignment import alignment, layout
+from mfa_cli.models.public import ByTree, CountModel, Values
+from mfa_cli.responses import categorical
+from mfa_cli.responses.categorical import CATEGORICAL, rates
 
-ByTree = Mapping[str, Sequence[Any]]
 
+class CountFamily(Family, CountModel):
+    observes = CATEGORICAL
 
-class CountModel(Family):
-    """Give `trees`, and `probabilities`, `simulate` or both."""
-
-    observes = Counts
-    tabulated = True
-
-    def probabilities(self, p: Values) -> ByTree:
-        """For each tree, the probabilities of its categories in order. Values are arrays that broadcast."""
-        raise NotImplementedError
-
-    def simulate(self, p: Values, trials: int, rng: Rng) -> ByTree:
-        """For each tree, the counts of its categories in `trials` trials. Values are numbers."""
-        raise NotImplementedError
+    @property
+    def tabulated(self) -> bool:
+        return not self.has_covariates
 
     @property
     def has_likelihood(self) -> bool:
@@ -58,28 +51,39 @@ class CountModel(Family):
                 table[c, k] = value
         return np.moveaxis(table, (0, 1), (-2, -1))
 
-    def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
-        out[:] = self._table(cells, data.design, out.shape[:2])
+    def _chances(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...], stimuli: int) -> Array:
+        """Return probabilities (*shape, C, stimuli, categories)."""
+        if not design.covariates:
+            return self._table(cells, design, shape)[..., None, :]
+        return self._table(cells, design, (*shape, stimuli)).swapaxes(-3, -2)
+
+    def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
+        table = out.reshape(*out.shape[:3], -1, data.design.tree_slices[-1].stop)
+        table[:] = self._chances(cells, data.design, out.shape[:2], table.shape[3])
         np.log(out, out=out)
 
-    def estimate(self, p: Values, design: Design, data: Data, rng: Rng) -> Array:
+    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         sample = self.draw([p], design, 1, rng)
         # Half a count in each category keeps a rare one possible and removes the leading bias of the log.
-        return np.log(sample.reweighted(sample.weights + 0.5).rates()[0])
+        return np.log(rates(sample.reweighted(sample.weights + 0.5))[0])
 
-    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Counts:
-        counts = np.zeros((datasets, len(cells), design.tree_slices[-1].stop))
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Trials:
+        trials = design.stimulus_trials
+        counts = np.zeros((datasets, *trials.shape[:2], design.tree_slices[-1].stop))
         if not self.defines("simulate"):
-            table = np.nan_to_num(self._table(cells, design, (datasets,))).clip(1e-300, 1)
-            for part, trials in zip(design.tree_slices, np.array(design.trials).T):
-                counts[..., part] = rng.multinomial(trials, table[..., part] / table[..., part].sum(2, keepdims=True))
-            return Counts(design, counts)
-        for c, (cell, row) in enumerate(zip(cells, design.trials)):
-            for d, p in enumerate(rows_of(cell, datasets)):
-                runs = {n: self._simulated(p, n, design, rng) for n in sorted(set(row) - {0})}
-                for part, n in zip(design.tree_slices, row):
-                    counts[d, c, part] = runs[n][part] if n else 0
-        return Counts(design, counts)
+            table = np.nan_to_num(self._chances(cells, design, (datasets,), trials.shape[1])).clip(1e-300, 1)
+            for part, own in zip(design.tree_slices, np.moveaxis(trials, 2, 0)):
+                counts[..., part] = rng.multinomial(own, table[..., part] / table[..., part].sum(3, keepdims=True))
+            return _counts(design, counts)
+        for c, cell in enumerate(cells):
+            shape = (datasets, trials.shape[1]) if design.covariates else (datasets,)
+            flat = {name: np.broadcast_to(value, shape).ravel() for name, value in cell.items()}
+            for (d, stimulus), p in zip(np.ndindex(datasets, trials.shape[1]), rows_of(flat, prod(shape))):
+                sizes = trials[c, stimulus].tolist()
+                runs = {n: self._simulated(p, n, design, rng) for n in sorted(set(sizes) - {0})}
+                for part, n in zip(design.tree_slices, sizes):
+                    counts[d, c, stimulus, part] = runs[n][part] if n else 0
+        return _counts(design, counts)
 
     def _simulated(self, p: Values, trials: int, design: Design, rng: Rng) -> Array:
         try:
@@ -94,11 +98,15 @@ class CountModel(Family):
                 raise bad_output(f"simulate gave counts of {found} for {trials} trials of '{tree.name}'", p)
         return np.array(counts, float)
 
-    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
         if not self.has_likelihood:
             return super().expected(cells, design, datasets)
-        trials = np.repeat(design.trials, [len(tree.categories) for tree in design.trees], axis=1)
-        return Counts(design, np.nan_to_num(self._table(cells, design, (datasets,))).clip(0, 1) * trials)
+        trials = np.array(design.trials, float)[:, None]
+        if design.stimuli:
+            shown = np.where(design.stimuli.trials.any(axis=1, keepdims=True), design.stimuli.trials, 1.0)
+            trials = trials * shown / shown.sum(axis=1, keepdims=True)
+        chances = np.nan_to_num(self._chances(cells, design, (datasets,), trials.shape[1])).clip(0, 1)
+        return _counts(design, chances * np.repeat(trials, [len(tree.categories) for tree in design.trees], axis=2))
 
     def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
         if not self.has_likelihood:
@@ -120,23 +128,13 @@ class CountModel(Family):
                 raise bad_output(cause, rows_of(cells[c], count)[row])
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
-        if self.defines("predict") or not self.has_likelihood:
-            return super().dvs(p, design.with_trials(np.ones((len(design.cells), len(design.trees)))), cell)
+        if self.defines("predict") or not self.has_likelihood or design.stimuli:
+            trials = design.stimuli.trials.sum(axis=1).clip(1) if design.stimuli else 1
+            return super().dvs(p, design.with_trials(np.ones((len(design.cells), len(design.trees))) * trials), cell)
         return dict(zip(category_names(design.trees), self._ordered(self.probabilities(p), design)))
 
-    def limits_of(self, dv: str) -> tuple[float, float]:
-        return super().limits_of(dv) if self.defines("predict") else (0, 1)
 
-    def derived_dvs(self, data: Data) -> Mapping[str, Array]:
-        assert isinstance(data, Counts)
-        return dict(zip(category_names(data.design.trees), np.moveaxis(data.rates(), 2, 0)))
-
-    def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
-        if self.defines("predict"):
-            return names
-        return [name for part in design.tree_slices for name in names[part][:-1]]
-
-    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
-        keys = list(observed)
-        points = Series(np.array([predicted[key] for key in keys]), np.array([observed[key] for key in keys]))
-        return [Panel("Counts by category", "Predicted", "Observed", [Rule("diagonal"), points], square=True)]
+def _counts(design: Design, table: Array) -> Trials:
+    """Make data of counts (D, C, m, categories) on the design's stimuli."""
+    given = given_of(design, len(table), [np.arange(table.shape[2])] * table.shape[1])
+    return categorical.counts(design, table.reshape(*table.shape[:2], -1), given)

@@ -1,22 +1,24 @@
 """Models of a two-choice response and its time."""
 
 from collections.abc import Mapping, Sequence
-from math import inf
+from math import inf, prod
 from typing import Any
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.data.base import Data, Summaries
-from mfa_cli.core.data.response_times import BINS, QUANTILES, ResponseTimes, contrasts, upper_is_correct
+from mfa_cli.core.covariates import Turns
 from mfa_cli.core.design import Design
-from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.models.contract import STYLES, Family, Parameter, Values
+from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Summaries, Trials
+from mfa_cli.models.contract import Family, given_of
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
+from mfa_cli.models.public import Parameter, ResponseTimeModel, Values, fallback
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
+from mfa_cli.responses.timed import TIMED, response_times
 
 LONGEST = 200.0
 """Seconds beyond which a density counts as 0 in summaries."""
@@ -25,34 +27,17 @@ LEAST_MASS = 1e-4
 LEAST_INSIDE = 10
 """A simulated likelihood needs this many of its trials within `rt_range`."""
 MOST_DRAWS = 2_000_000
+ROWS = 2000
+"""So many densities are integrated at a time."""
 
 
-class ResponseTimeModel(Family):
-    """Give `log_density`, `simulate` or both. Times are in seconds."""
+class ResponseTimeFamily(Family, ResponseTimeModel):
+    observes = TIMED
+    dv_limits = ResponseTimeModel.dv_limits
 
-    observes = ResponseTimes
-    dv_limits: Mapping[str, tuple[float, float]] = {
-        "accuracy": (0, 1), "mean_rt": (0, inf), "var_rt": (0, inf), "mean_rt_error": (0, inf),
-    }  # fmt: skip
-
-    def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
-        """ln of the joint density of response and time; -inf where that is impossible.
-
-        Values are (D, V, 1): V parameter vectors for each of D data sets. `rt` and `upper` are (D, 1, n),
-        and the result (D, V, n). Where `rt` is NaN the result is not used.
-        """
-        raise NotImplementedError
-
-    def cdf(self, p: Values, rt: Array, upper: Array) -> Array:
-        """P(this response, by this time), shaped as `log_density`. Optional: it speeds up `rt_range`."""
-        raise NotImplementedError
-
-    def earliest(self, p: Values) -> Any:
-        """The time before which no response is possible."""
-        return 0.0
-
+    @fallback
     def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
-        """The time of each trial and whether its response is the upper one. Values are numbers."""
+        """Invert the distribution function that the density gives."""
         times, masses = self._quadrature({name: np.full(1, v) for name, v in p.items()}, (0, inf), 256)
         side = rng.random(trials) * masses.sum() < masses[0, 1].sum()
         below = np.cumsum(masses[0], axis=1) - masses[0] / 2
@@ -69,6 +54,11 @@ class ResponseTimeModel(Family):
         return self.defines("simulate") or self.has_likelihood
 
     @property
+    def samples_expectations(self) -> bool:
+        """A quadrature for each of many stimuli would cost far more than a simulation."""
+        return self.has_covariates or not self.has_likelihood
+
+    @property
     def _has_own_contaminants(self) -> bool:
         """Whether the model declares a parameter of that name, and so mixes them in itself."""
         return "contaminants" in self.parameters
@@ -80,8 +70,7 @@ class ResponseTimeModel(Family):
         """Return the values that the model's own methods get, and the contaminants that are mixed in here."""
         return (p, Contaminants()) if self._has_own_contaminants else Contaminants.split(p)
 
-    def cleaned_samples(self, cells: Sequence[Values], data: Data) -> list[Data]:
-        assert isinstance(data, ResponseTimes)
+    def cleaned_samples(self, cells: Sequence[Values], data: Trials) -> list[Trials]:
         return contaminants.trimmed(data) if any(self._split(cell)[1] for cell in cells) else [data]
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
@@ -108,41 +97,74 @@ class ResponseTimeModel(Family):
         return times, density(times) * weights[:, None]
 
     def _window_mass(self, values: Values, window: tuple[float, float]) -> Array:
-        """Return the chance (D, V, 1) that a time falls in the window."""
-        p, guesses = self._split(values)
-        shape = next(iter(values.values())).shape
-        if not self.defines("cdf"):
+        """Return the chance (D, V, 1 or n) that a time falls in the window."""
+        own, guesses = self._split(values)
+        shape = np.broadcast_shapes(*map(np.shape, values.values()))
+        p = {name: np.broadcast_to(value, shape).reshape(shape[0], -1, 1) for name, value in own.items()}
+        if self.defines("cdf"):
+            rt = np.broadcast_to(np.repeat(np.minimum(window, LONGEST), 2), (shape[0], 1, 4))
+            upper = np.broadcast_to([False, True, False, True], rt.shape)
+            mass = self.cdf(p, rt, upper) @ np.array([-1.0, -1.0, 1.0, 1.0])
+        else:
             flat = {name: value.ravel() for name, value in p.items()}
-            return guesses.mixed_mass(self._quadrature(flat, window)[1].sum(axis=(1, 2)).reshape(shape), window)
-        rt = np.broadcast_to(np.repeat(np.minimum(window, LONGEST), 2), (shape[0], 1, 4))
-        upper = np.broadcast_to([False, True, False, True], rt.shape)
-        return guesses.mixed_mass(self.cdf(p, rt, upper) @ np.array([[-1.0], [-1.0], [1.0], [1.0]]), window)
+            parts = [{name: value[slice(*span)] for name, value in flat.items()} for span in chunks(prod(shape), ROWS)]
+            mass = np.concatenate([self._quadrature(part, window)[1].sum(axis=(1, 2)) for part in parts])
+        return guesses.mixed_mass(mass.reshape(shape), window)
 
-    def terms(self, cells: Sequence[Values], data: Data, out: Array) -> None:
-        assert isinstance(data, ResponseTimes)
+    def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         for c, cell in enumerate(cells):
-            values = {name: np.broadcast_to(value, out.shape[:2])[..., None] for name, value in cell.items()}
+            values = _by_trial(cell, data.design, out.shape[:2])
+            rows: slice | Array = slice(None)
+            present = ~np.isnan(data["rt"][:, c, 0])
+            if not present.all():
+                out[:, :, c] = 0
+                if not present.any():
+                    continue
+                rows = np.flatnonzero(present)
+                values = {name: value[rows] for name, value in values.items()}
             p, guesses = self._split(values)
-            rt = data.rt[:, None, c]
-            out[:, :, c] = guesses.mixed(self.log_density(p, rt, data.upper[:, None, c]), rt)
+            rt = data["rt"][rows, None, c]
+            terms = guesses.mixed(self.log_density(p, rt, data["upper"][rows, None, c]), rt)
             if data.design.rt_range != (0, inf):
                 mass = self._window_mass(values, data.design.rt_range)
-                out[:, :, c] -= np.where(mass > LEAST_MASS, np.log(mass), inf)
+                terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
+            out[rows, :, c] = terms
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
         viable = np.ones(count, bool)
-        for cell in cells if design.rt_range != (0, inf) and self.has_likelihood else ():
-            p = {name: np.broadcast_to(value, count)[:, None, None] for name, value in cell.items()}
-            viable &= self._window_mass(p, design.rt_range).ravel() > LEAST_MASS
+        if design.rt_range != (0, inf) and self.has_likelihood:
+            for cell in cells:
+                p = {name: value[:, None] for name, value in _by_trial(cell, design, (count,)).items()}
+                viable &= (self._window_mass(p, design.rt_range) > LEAST_MASS).all(axis=(1, 2))
         return viable
 
-    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> ResponseTimes:
+    def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Trials:
         shape = (datasets, len(cells), max(row[0] for row in design.trials))
-        rt, upper = np.full(shape, np.nan), np.zeros(shape, bool)
+        rt = np.full(shape, np.nan)
+        upper = np.zeros(shape, bool)
+        stimuli = []
         for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
-            for d, p in enumerate(rows_of(cell, datasets) if trials else []):
-                rt[d, c, :trials], upper[d, c, :trials] = self.within(p, trials, design.rt_range, rng)
-        return ResponseTimes(design, np.isfinite(rt).astype(float), rt, upper)
+            turns = (
+                design.stimuli.turns(c, trials) if design.stimuli else Turns(np.zeros(trials, int), np.arange(trials))
+            )
+            stimuli.append(turns.stimulus)
+            if not trials:
+                continue
+            used, place = np.unique(turns.stimulus, return_inverse=True)
+            values = _by_trial(cell, design, (datasets,))
+            rows = {name: value[:, used.clip(max=value.shape[1] - 1)].ravel() for name, value in values.items()}
+            drawn = self.draw_rows(rows, int(turns.repeat.max()) + 1, design.rt_range, rng)
+            for whole, part in zip((rt, upper), drawn):
+                whole[:, c, :trials] = part.reshape(datasets, len(used), -1)[:, place, turns.repeat]
+        return response_times(
+            design, np.isfinite(rt).astype(float), rt, upper, given=given_of(design, datasets, stimuli)
+        )
+
+    def draw_rows(self, rows: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
+        """Return times and responses (R, trials) within the window, for values (R,)."""
+        count = len(next(iter(rows.values())))
+        rt, upper = zip(*(self.within(p, trials, window, rng) for p in rows_of(rows, count)))
+        return np.array(rt), np.array(upper)
 
     def within(self, values: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
         """Simulate, drawing again for the trials that fall outside the window."""
@@ -162,13 +184,19 @@ class ResponseTimeModel(Family):
             found, drawn = found + len(times[-1]), drawn + size
         return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
 
-    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Data:
+    def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
+        if design.covariates:
+            return super().expected(cells, design, datasets)
         return self._expected(cells, design, datasets, design.rt_range[1])
 
-    def predicted_summaries(self, cells: Sequence[Values], data: Data) -> Summaries:
+    def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
         """Contaminants count up to the participant's slowest response, or they would swamp the mean and variance."""
-        assert isinstance(data, ResponseTimes)
-        return self._expected(cells, data.design_of(0), 1, float(np.nanmax(data.rt))).summaries()
+        slowest = float(np.nanmax(data["rt"]))
+        if not data.design.covariates:
+            return self._expected(cells, data.design_of(0), 1, slowest).summaries()
+        if not self._has_own_contaminants:
+            cells = [{**cell, **self._split(cell)[1].ending_at(slowest)} for cell in cells]
+        return self.expected(cells, data.design_of(0), 1).summaries()
 
     def _nodes(self, values: Values, design: Design, rows: int) -> tuple[Array, Array]:
         """Return times (R, n) and the mass (R, 2, n) of each response there, for one cell without contaminants."""
@@ -183,7 +211,7 @@ class ResponseTimeModel(Family):
         inside = (design.rt_range[0] <= times) & (times <= design.rt_range[1])
         return times, np.stack([inside & ~upper, inside & upper], axis=1) / self.simulations
 
-    def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_guess: float) -> Data:
+    def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_guess: float) -> Trials:
         parts = []
         for cell in cells:
             values = {name: np.broadcast_to(value, datasets) for name, value in cell.items()}
@@ -199,11 +227,11 @@ class ResponseTimeModel(Family):
         masses = masses.reshape(rt.shape)
         weights = masses / np.maximum(masses.sum(axis=2, keepdims=True), 1e-300) * np.array(design.trials)
         upper = np.broadcast_to(np.arange(rt.shape[2]) >= rt.shape[2] // 2, rt.shape)
-        return ResponseTimes(design, weights, rt, upper)
+        return response_times(design, weights, rt, upper)
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """A user's density may lack some mass, as where a race can fail to end, but may not have too much."""
-        if self.has_likelihood and not self.log_density.__module__.startswith("mfa_cli"):
+        if self.has_likelihood and "log_density" in vars(self):
             p = {
                 name: np.broadcast_to(value, np.shape(value) or 1)[:16]
                 for name, value in self._split(cells[0])[0].items()
@@ -214,44 +242,23 @@ class ResponseTimeModel(Family):
                 cause = f"exp(log_density) integrates to {mass.max():.3g} over both responses, not 1"
                 raise bad_output(cause, rows_of(p, len(mass))[mass.argmax()])
 
-    def estimate(self, p: Values, design: Design, data: Data, rng: Rng) -> Array:
-        assert isinstance(data, ResponseTimes)
+    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         own, guesses = self._split(p)
         # A kernel would blur the edges of a sample that is cut to the window, so it gets the whole sample.
         times, upper = _checked(self.simulate(own, self.simulations, rng), own, self.simulations)
         low, high = design.rt_range
         mass = guesses.mixed_mass(np.mean((times >= low) & (times <= high)), design.rt_range)
-        log_density = guesses.mixed(sample_log_density(times, upper, data.rt[:, 0], data.upper[:, 0]), data.rt[:, 0])
+        log_density = guesses.mixed(
+            sample_log_density(times, upper, data["rt"][:, 0], data["upper"][:, 0]), data["rt"][:, 0]
+        )
         return log_density - (np.log(mass) if mass * self.simulations >= LEAST_INSIDE else inf)
 
-    def derived_dvs(self, data: Data) -> Mapping[str, Array]:
-        assert isinstance(data, ResponseTimes)
-        return data.moments()
 
-    def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
-        return names if self.defines("predict") else ["accuracy", "mean_rt"]
-
-    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
-        names, levels = design.cell_names, [f"{100 * q:.0f}" for q in QUANTILES]
-        quantiles, accuracy, deltas = [], [], []
-        for values, style in zip((observed, predicted), STYLES):
-            times = {cell: np.array([values[cell, f"q{q}"] for q in levels]) for cell in names}
-            for cell in names:
-                quantiles.append(Series(times[cell], QUANTILES, cell, style))
-                by_speed = np.array([values[cell, f"caf{b + 1}"] for b in range(BINS)])
-                accuracy.append(Series(range(BINS), by_speed, cell, style))
-            for first, second in ((names[a], names[b]) for a, b in contrasts(design)):
-                delta = np.array([values[f"{second} - {first}", f"delta{q}"] for q in levels])
-                deltas.append(Series((times[first] + times[second]) / 2, delta, f"{second} - {first}", style))
-        bins = [str(b + 1) for b in range(BINS)]
-        kind, share = ("correct", "Accuracy") if upper_is_correct(design) else ("upper", "Share of upper responses")
-        panels = [
-            Panel(f"Quantiles of {kind} responses", "Response time (s)", "Probability", quantiles),
-            Panel(f"{share} by speed", "Speed bin, fast to slow", share, accuracy, x_names=bins),
-        ]
-        if deltas:
-            panels.append(Panel("Delta function", "Mean response time (s)", "Difference (s)", [*deltas, Rule("y")]))
-        return panels
+def _by_trial(cell: Values, design: Design, shape: tuple[int, ...]) -> dict[str, Array]:
+    """Return each value as (*shape, 1), or as (*shape, m) if it depends on a covariate."""
+    if not design.covariates:
+        return {name: np.broadcast_to(value, shape)[..., None] for name, value in cell.items()}
+    return {name: np.broadcast_to(value, (*shape, *(np.shape(value)[-1:] or (1,)))) for name, value in cell.items()}
 
 
 def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:

@@ -10,20 +10,27 @@ SMALL_GAIN = 0.1
 """Once a Newton step promises less than this, the promise is close enough to be taken for the maximum."""
 
 
+@kernel()
+def _rows(values: Array) -> tuple[Array, ...]:
+    return values[0], values[1], values[2], values[3], values[4]
+
+
 @kernel(fastmath=True)
 def trace(
     values: Array, choice: Array, reward: Array, start: Array, payoffs: Array, uniform: Array, out: Array
 ) -> None:
-    """Run D x V learners with values (D, 5, V): alpha, beta, alpha_c, beta_c, q0.
+    """Run D x V learners with values (D, 1 or n, 5, V): alpha, beta, alpha_c, beta_c and q0 on each trial.
 
     To score, `out` (D, n, arms - 1, V) gets each other arm's logit less the chosen one's. To simulate (V =
     1), `payoffs` and `uniform` have a row per learner, and `choice` is filled in.
     """
-    arms, variants, simulating = out.shape[2] + 1, values.shape[2], len(uniform) > 0
+    arms, variants, simulating = out.shape[2] + 1, values.shape[3], len(uniform) > 0
     q, habit, odds = np.empty((arms, variants)), np.empty((arms, variants)), np.empty(arms)
     for d in range(len(choice)):
-        alpha, beta, alpha_c, beta_c, q0 = (values[d, 0], values[d, 1], values[d, 2], values[d, 3], values[d, 4])
+        alpha, beta, alpha_c, beta_c, q0 = _rows(values[d, 0])
         for t in range(choice.shape[1]):
+            if values.shape[1] > 1:
+                alpha, beta, alpha_c, beta_c, q0 = _rows(values[d, t])
             if t == 0 or start[d, t]:
                 for arm in range(arms):
                     for v in range(variants):

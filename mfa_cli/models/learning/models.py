@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import softmax
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.base import Data
-from mfa_cli.core.data.choices import Choices, previous_trial
 from mfa_cli.core.design import Design, RewardScale
-from mfa_cli.models.contract import Parameter, Values
-from mfa_cli.models.kinds.learning import LearningModel, State
+from mfa_cli.core.trials import Trials
+from mfa_cli.models.kinds.learning import LearningFamily
 from mfa_cli.models.learning.starts import profile_starts
+from mfa_cli.models.public import Parameter, State, Values
+from mfa_cli.responses.chosen import previous_trial
 
 CITATION = (
     "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of "
@@ -45,13 +45,13 @@ def _inverse_temperature(about: str, span: float) -> Parameter:
     return Parameter((0, usual), about=about, log_scale=True, reach=(-STEEPEST * usual, STEEPEST * usual))
 
 
-class _Concave(LearningModel):
+class _Concave(LearningFamily):
     """One probability on which the likelihood is concave, so that one start is enough."""
 
     citation = CITATION
     seconds = 4e-9
 
-    def starts(self, data: Data) -> Mapping[str, Array]:
+    def starts(self, data: Trials) -> Mapping[str, Array]:
         return {name: np.full(1, 0.5) for name in self.parameters}
 
 
@@ -64,15 +64,15 @@ class Bias(_Concave):
     parameters = {"b": Parameter((0, 1), about="probability of the first arm", limits=(0, 1))}
 
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
-        b = p["b"][..., None]
+        b = np.atleast_3d(p["b"])
         return np.where(choice[:, None] == 0, np.log(b), np.log((1 - b) / (arms - 1)))
 
     def arm_chances(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
-        b = p["b"][..., None]
+        b = p["b"].reshape(len(choice), -1, 1)
         return np.broadcast_to(np.where(np.arange(arms) == 0, b, (1 - b) / (arms - 1)), (*choice.shape, arms))
 
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
-        b = p["b"][:, None]
+        b = p["b"].reshape(len(uniform), -1)
         return np.where(uniform < b, 0, 1 + np.nan_to_num((uniform - b) / (1 - b)) * (payoffs.shape[2] - 1)).astype(int)
 
 
@@ -105,11 +105,12 @@ class WinStayLoseShift(_Concave):
         """All trials at once, since the state is only the last choice and its reward."""
         last, follows = previous_trial(choice, start)
         stays = np.where(follows, choice == np.take_along_axis(choice, last, 1), 1 / arms)[:, None]
-        shaped = {name: value[..., None] for name, value in p.items()}
-        return np.log(self._chance(shaped, stays, np.take_along_axis(reward, last, 1)[:, None] > shaped["win"], arms))
+        shaped = {name: np.atleast_3d(value) for name, value in p.items()}
+        won = np.take_along_axis(reward[:, None] > shaped["win"], last[:, None], 2)
+        return np.log(self._chance(shaped, stays, won, arms))
 
 
-class _Softmax(LearningModel):
+class _Softmax(LearningFamily):
     citation = CITATION
     seconds = 1.2e-8
     uses: tuple[str, ...]
@@ -130,17 +131,19 @@ class _Softmax(LearningModel):
         return True
 
     def starts_within(
-        self, data: Data, low: Sequence[Values], high: Sequence[Values], thorough: bool
+        self, data: Trials, low: Sequence[Values], high: Sequence[Values], thorough: bool
     ) -> Mapping[str, Array]:
-        assert isinstance(data, Choices)
         return profile_starts(self._logits, data, low, high, thorough)
 
     def _trace(self, p: Values, choice: Array, out: Array, *arrays: Array) -> None:
         from mfa_cli.models.learning.kernel import trace
 
-        values = np.zeros((len(choice), 5, out.shape[3]))
-        for at, name in enumerate(("alpha", "beta", "alpha_c", "beta_c", "q0")):
-            values[:, at] = p[name].reshape(len(choice), -1) if name in p else 0
+        names = ("alpha", "beta", "alpha_c", "beta_c", "q0")
+        used = {name: p[name].reshape(len(choice), out.shape[3], -1) for name in names if name in p}
+        trials = max(value.shape[2] for value in used.values())
+        values = np.zeros((len(choice), trials, len(names), out.shape[3]))
+        for name, value in used.items():
+            values[:, :, names.index(name)] = value.swapaxes(1, 2)
         trace(values, choice, *(np.require(array, requirements=["C", "W"]) for array in arrays), out)
 
     def _logits(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:

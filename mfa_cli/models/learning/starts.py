@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.data.choices import Choices
-from mfa_cli.models.contract import Values
+from mfa_cli.core.trials import Trials
+from mfa_cli.models.public import Values
 
 COARSE_RATES = (0.001, 0.02, 0.06, 0.15, 0.35, 0.7, 1)
 FINE_RATES = (1e-4, 0.002, 0.006, 0.015, 0.03, 0.055, 0.09, 0.14, 0.2, 0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 0.96, 1)
@@ -22,7 +22,7 @@ Logits = Callable[[Values, Array, Array, Array, int], Array]
 
 
 def profile_starts(
-    logits: Logits, data: Choices, low: Sequence[Values], high: Sequence[Values], thorough: bool
+    logits: Logits, data: Trials, low: Sequence[Values], high: Sequence[Values], thorough: bool
 ) -> dict[str, Array]:
     """Return starts (D, S, C). `low` and `high` have each cell's values at the ends of the ranges."""
     cells = [_profile(logits, data.cell(c), low[c], high[c], thorough) for c in range(len(low))]
@@ -40,7 +40,7 @@ def profile_starts(
     }
 
 
-def _profile(logits: Logits, data: Choices, low: Values, high: Values, thorough: bool) -> dict[str, Array]:
+def _profile(logits: Logits, data: Trials, low: Values, high: Values, thorough: bool) -> dict[str, Array]:
     """Return the best betas of one cell, and their log-likelihood, on the grid (D, alphas, alpha_cs)."""
     from mfa_cli.models.learning.kernel import best_temperatures
 
@@ -52,7 +52,7 @@ def _profile(logits: Logits, data: Choices, low: Values, high: Values, thorough:
         rates = np.clip(FINE_RATES if thorough else COARSE_RATES, *ends(rate)) if rate in low else np.zeros(1)
         p = {rate: np.tile(rates, (len(data), 1))}
         p |= {beta: np.ones_like(p[rate]), "q0": np.full_like(p[rate], q0)}
-        found = logits(p, data.choice[:, 0], data.reward[:, 0], data.start[:, 0], data.design.arms)
+        found = logits(p, data["choice"][:, 0], data["reward"][:, 0], data["start"][:, 0], data.design.arms)
         return rates, np.ascontiguousarray(found.transpose(0, 3, 1, 2))
 
     q0 = np.clip(data.design.reward_scales[0].neutral, *ends("q0"))

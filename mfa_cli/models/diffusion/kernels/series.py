@@ -35,17 +35,39 @@ def passage(t: Lanes, distance: Lanes, drift: Lanes, variance: Lanes) -> tuple[L
     return exponent + drift_exponent(t, distance, drift, variance), scale * where(early, images, sine * modes)
 
 
+@inline
+def log_density(t: Lanes, side: Lanes, centre: Lanes, drift: Lanes, variance: Lanes, rate: Lanes) -> Lanes:
+    """Return ln of the density at bound `side`, with the time, start and drift in units of b, and rate 1 / b^2."""
+    exponent, factor = passage(t, 1.0 - side * centre, side * drift, variance)
+    return where((t > 0.0) * (factor > 0.0), exponent + log(factor * rate), -math.inf)
+
+
 @kernel
 def log_densities(problems: Array, drift: Array, non_dec: Array, rt: Array, bound: Array, out: Array) -> None:
     """Fill out (D V, n) for a fixed start and non-decision time. `rt` and `bound` (+-1) are (D, n)."""
     variants = len(out) // len(rt)
     for row in range(len(out)):
-        b, data = problems[B, row], row // variants
-        variance, rate = spread((problems[SD_DRIFT, row] * b) ** 2), 1 / (b * b)
+        b = problems[B, row]
+        data = row // variants
+        variance = spread((problems[SD_DRIFT, row] * b) ** 2)
+        rate = 1 / (b * b)
         for at in range(0, rt.shape[1], WIDTH):
-            t, side = (load(rt, (data, at)) - non_dec[row]) * rate, load(bound, (data, at))
-            exponent, factor = passage(t, 1.0 - side * problems[CENTRE, row], side * (drift[row] * b), variance)
-            store(out, (row, at), where((t > 0.0) * (factor > 0.0), exponent + log(factor * rate), -math.inf))
+            t = (load(rt, (data, at)) - non_dec[row]) * rate
+            side = load(bound, (data, at))
+            store(out, (row, at), log_density(t, side, problems[CENTRE, row], drift[row] * b, variance, rate))
+
+
+@kernel
+def separate_log_densities(trials: Array, out: Array) -> None:
+    """Fill out (n,) for trials that each have their own b, start, drift, its sd, decision time and bound (6, n)."""
+    for at in range(0, len(out), WIDTH):
+        b = load(trials, (0, at))
+        centre = load(trials, (1, at))
+        drift = load(trials, (2, at)) * b
+        sd = load(trials, (3, at)) * b
+        rate = 1.0 / (b * b)
+        t = load(trials, (4, at)) * rate
+        store(out, at, log_density(t, load(trials, (5, at)), centre, drift, sd * sd, rate))
 
 
 @kernel

@@ -1,0 +1,24 @@
+"""A data file, once it has been read."""
+
+from dataclasses import dataclass
+
+from mfa_cli.core.trials import Trials
+
+
+@dataclass(frozen=True)
+class Participant:
+    name: str
+    data: Trials
+    """A batch of one data set."""
+    attributes: dict[str, str]
+    """The columns that are constant within this participant and that an analysis pools by."""
+
+
+@dataclass(frozen=True)
+class Observed:
+    file: str
+    digest: str
+    """The SHA-256 of the file."""
+    participants: tuple[Participant, ...]
+    warnings: tuple[str, ...] = ()
+    """What was left out, with counts."""

@@ -1,0 +1,226 @@
+"""The one container of data, and the contract of what is observed in it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.covariates import Stimuli
+from mfa_cli.core.design import Design
+from mfa_cli.core.output import Panel
+
+Summaries = dict[tuple[str, str], Array]
+"""This maps a cell and a statistic to its value in each data set, (D,). It is NaN where it is undefined."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A batch of D data sets, each with C cells of n observations.
+
+    A log-likelihood is a constant plus the sum of `weights` times one term for each observation.
+    """
+
+    response: "Response"
+    design: Design
+    """The cells and the task. The trial counts are each data set's own, and `design_of` gives them."""
+    weights: Array
+    """(D, C, n). A weight is a count, 1 for a trial, 0 for padding or a held-out trial, or an expected frequency."""
+    outcome: Mapping[str, Array] = field(default_factory=dict)
+    """What happened on each trial, as arrays (D, C, n) whose names the response defines."""
+    given: Array | None = None
+    """(D, C, m, covariates): what each stimulus was, padded with NaN. A stimulus has n / m observations."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.outcome[name]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Array:
+            """A user's `starts` may read an outcome as `data.rt`."""
+            if name in vars(self).get("outcome", ()):
+                return self.outcome[name]
+            raise AttributeError(name)
+
+    def _mapped(self, change: Callable[[Array], Array]) -> "Trials":
+        outcome = {name: change(array) for name, array in self.outcome.items()}
+        given = None if self.given is None else change(self.given)
+        return Trials(self.response, self.design, change(self.weights), outcome, given)
+
+    def take(self, index: Array | slice | list[int]) -> "Trials":
+        """Return these data sets."""
+        return self._mapped(lambda array: array[index])
+
+    def cell(self, index: int) -> "Trials":
+        """Return the data of one cell."""
+        return replace(self._mapped(lambda array: array[:, index : index + 1]), design=self.design.cell(index))
+
+    def by_stimulus(self) -> "Trials":
+        """Return a single cell's data without covariates, as D m data sets of one stimulus each."""
+        assert self.given is not None
+        count = len(self) * self.given.shape[2]
+        design = replace(self.design, covariates=None, stimuli=None)
+        return replace(self._mapped(lambda array: array.reshape(count, 1, -1)), design=design, given=None)
+
+    def reweighted(self, weights: Array) -> "Trials":
+        return replace(self, weights=weights)
+
+    @staticmethod
+    def stack(batches: Sequence["Trials"]) -> "Trials":
+        """Return one batch of all the data sets, padded to the longest."""
+        first = batches[0]
+        weights = _joined([batch.weights for batch in batches], 0)
+        outcome = {
+            name: _joined([batch[name] for batch in batches], first.response.padding.get(name, 0))
+            for name in first.outcome
+        }
+        given = [batch.given for batch in batches if batch.given is not None]
+        return Trials(first.response, first.design, weights, outcome, _joined(given, np.nan) if given else None)
+
+    @staticmethod
+    def pool(batches: Sequence["Trials"]) -> "Trials":
+        """Return the trials of all the data sets as a single one."""
+        whole = Trials.stack(batches)
+        if not whole.outcome and whole.given is None:
+            # Nothing but its place tells an observation from another, so the weights add up.
+            return whole.reweighted(whole.weights.sum(axis=0, keepdims=True))
+        cells = whole.weights.shape[1]
+        return whole._mapped(lambda array: array.swapaxes(0, 1).reshape(1, cells, -1, *array.shape[3:]))
+
+    @property
+    def n(self) -> Array:
+        """The number of trials in each data set, (D,)."""
+        return self.weights.sum(axis=(1, 2))
+
+    def trials(self) -> Array:
+        """Return the number of trials (D, C, trees) in each cell."""
+        return self.response.stimulus_trials(self).sum(axis=2)
+
+    def design_of(self, index: int) -> Design:
+        """Return the design on which one data set was collected."""
+        own = self.take([index])
+        blocks = self.response.blocks(own)
+        design = replace(self.design, blocks=blocks).with_trials(own.trials()[0] / blocks)
+        if own.given is None:
+            return design
+        trials = self.response.stimulus_trials(own)[0]
+        width = np.flatnonzero(trials.any(axis=(0, 2))).max(initial=0) + 1
+        return replace(design, stimuli=Stimuli(own.given[0, :, :width], trials[:, :width]))
+
+    def constant(self) -> Array:
+        return self.response.constant(self)
+
+    def summaries(self) -> Summaries:
+        return self.response.summaries(self)
+
+
+def _joined(arrays: Sequence[Array], padding: Any) -> Array:
+    """Join arrays along their first axis, and pad their third to the longest."""
+    first = arrays[0]
+    shape = (sum(map(len, arrays)), first.shape[1], max(array.shape[2] for array in arrays), *first.shape[3:])
+    whole = np.full(shape, padding, np.result_type(*{array.dtype for array in arrays}))
+    start = 0
+    for array in arrays:
+        whole[start : start + len(array), :, : array.shape[2]] = array
+        start += len(array)
+    return whole
+
+
+@dataclass(frozen=True)
+class Folds:
+    held_out: Array
+    """(F, C, n): the weights that each fold holds out."""
+    times: Array
+    """(F,): how many identical folds each one stands for."""
+    random: bool
+    """Whether another split would give another score."""
+
+
+class Saturated(NamedTuple):
+    """A model that fits each data set perfectly."""
+
+    log_likelihood: Array
+    parameters: Array
+
+
+class Rows(NamedTuple):
+    """Data as the rows of a file."""
+
+    dataset: Array
+    cell: Array
+    stimulus: Array
+    columns: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Response(ABC):
+    """What is observed on a trial. It knows how to split, list, summarise and plot such data, and knows no model."""
+
+    noun: ClassVar[str]
+    has_trees: ClassVar[bool] = False
+    padding: ClassVar[Mapping[str, Any]] = {}
+    """The value that fills an outcome beyond a cell's last trial, where that is not 0."""
+    dv_limits: ClassVar[tuple[float, float]] = (-inf, inf)
+    """The values that its DVs can take, unless a model says more."""
+
+    def stimulus_trials(self, data: Trials) -> Array:
+        """Return the trials (D, C, m, trees) of each stimulus. Data that have no trees count as having one."""
+        return data.weights[..., None]
+
+    def blocks(self, data: Trials) -> int:
+        """Return how often the task starts in a single data set."""
+        return 1
+
+    def constant(self, data: Trials) -> Array:
+        """Return the part (D,) of the log-likelihood that no parameter touches."""
+        return np.zeros(len(data))
+
+    def saturated(self, data: Trials) -> Saturated | None:
+        """Return the perfect fit, if there is one that says anything."""
+        return None
+
+    def contradiction(self, data: Trials) -> str:
+        """Say how a single data set contradicts what the spec says of its task, if it does."""
+        return ""
+
+    def count_outcomes(self, design: Design) -> int | None:
+        """Return how many data sets the design can yield, if they can be listed."""
+        return None
+
+    @abstractmethod
+    def folds(self, data: Trials, folds: int | None, rng: Rng) -> Folds:
+        """Split a single data set for cross-validation. `None` asks for this response's default."""
+
+    def smoothed(self, data: Trials, held_out: Array, possible: Array) -> Trials | None:
+        """Return training data whose fit rules out nothing that is `possible` (C, n), if there are such."""
+        return None
+
+    @abstractmethod
+    def dvs(self, data: Trials) -> Mapping[str, Array]:
+        """Return the DVs (D, C) that MFA can use."""
+
+    @abstractmethod
+    def default_dvs(self, design: Design) -> Sequence[str]:
+        """Name the DVs that MFA uses unless it is told otherwise."""
+
+    @abstractmethod
+    def summaries(self, data: Trials) -> Summaries:
+        """Return the statistics that are shown as observed beside predicted."""
+
+    @abstractmethod
+    def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
+        """Plot observed beside predicted summaries, which are means over participants."""
+
+    @abstractmethod
+    def rows(self, data: Trials) -> Rows:
+        """Return the data as the rows of a file."""
+
+    @abstractmethod
+    def reading(self, design: Design) -> dict[str, Any]:
+        """Return the keys under `data:` that read those rows back."""

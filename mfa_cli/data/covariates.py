@@ -1,0 +1,49 @@
+"""The columns that the models' expressions name, which differ from trial to trial."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.covariates import Covariates
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Faults, refuse
+from mfa_cli.data.checks import roles
+from mfa_cli.data.options import DataOptions
+from mfa_cli.data.table import Table, exclude
+
+OUTCOMES = ("rt", "response", "count", "choice", "reward")
+
+
+def covariate_names(table: Table, options: DataOptions, candidates: Sequence[str]) -> list[str]:
+    """Return the candidates that are columns of the file, and no factors."""
+    names = [name for name in candidates if name in table and name not in options.factors]
+    for key, column in roles(options):
+        for name in names:
+            if key in OUTCOMES and table.lookup(name) == table.lookup(column):
+                cause = f"a model's expression names '{name}', which is an outcome of the trial"
+                raise refuse(cause, "A parameter can depend only on what is known before the response.", key)
+    return names
+
+
+def read_covariates(table: Table, names: Sequence[str], scored: Array, design: Design) -> tuple[Design, Array]:
+    """Return the design with its covariates, and their values (rows, covariates). Rows that are `scored` need all."""
+    values = np.full((len(table), len(names)), np.nan)
+    if not names:
+        return design, values
+    rows = table.take(scored)
+    faults = Faults()
+    for at, name in enumerate(names):
+        column = rows[name]
+        with faults.under():
+            rows.refuse(
+                column,
+                np.isnan(column.numbers),
+                "a model uses this column as a covariate, which needs a number on every trial",
+                f"Code it as numbers with `derive`, or leave such rows out with {exclude(column, '')}. "
+                "For named levels, list it under `factors` and use `by`.",
+            )
+            values[scored, at] = rows.numbers(column)
+    faults.raise_any()
+    return replace(design, covariates=Covariates.of(names, values[scored])), values

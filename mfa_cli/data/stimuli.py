@@ -1,0 +1,39 @@
+"""A file of trials without responses, which gives a design its covariates."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import refuse
+from mfa_cli.data.covariates import read_covariates
+from mfa_cli.data.delimited import read_table
+from mfa_cli.data.source import load
+from mfa_cli.data.spelling import Lookup, header_key, listed
+
+
+def read_stimuli(path: Path, design: Design, candidates: Sequence[str]) -> tuple[list[str], list[Array]]:
+    """Return the candidates that are columns, and each cell's rows of them.
+
+    A column that is named as a factor gives each row to that level. Every level of any other factor gets all rows.
+    """
+    wanted = set(map(header_key, [*candidates, *design.factors]))
+    table = read_table(load(path), lambda name: header_key(name) in wanted)
+    names = [name for name in candidates if name in table and name not in design.factors]
+    if not names:
+        cause = f"no expression of a model names a column of {table.file}"
+        raise refuse(cause, f"Its columns are {listed(table.header)}.", "stimuli")
+    values = read_covariates(table, names, np.ones(len(table), bool), design)[1]
+    belongs = np.ones((len(design.cells), len(table)), bool)
+    for at, factor in enumerate(design.factors):
+        if factor in table:
+            levels = design.levels(factor)
+            level = table[factor].map(Lookup(levels))
+            table.refuse(table[factor], level < 0, "the design has no such level", f"Use one of {listed(levels)}.")
+            belongs &= level == np.array([[levels.index(cell[at])] for cell in design.cells])
+    for name, rows in zip(design.cell_names, belongs):
+        if not rows.any():
+            raise table.error(f"no row belongs to the cell {name}", "Add some, or remove that level from the design.")
+    return names, [values[rows] for rows in belongs]

@@ -1,0 +1,1 @@
+"""`estimator: compare`: which model each participant's data support."""

@@ -1,0 +1,1 @@
+"""`estimator: fia`: the Fisher information approximation."""

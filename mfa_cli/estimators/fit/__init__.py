@@ -1,0 +1,1 @@
+"""`estimator: fit`: maximum likelihood estimates and predictions."""

@@ -1,0 +1,1 @@
+"""`estimator: mfa`: Model Flexibility Analysis."""

@@ -1,0 +1,1 @@
+"""`estimator: nml`: the complexity of normalised maximum likelihood."""

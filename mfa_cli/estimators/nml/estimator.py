@@ -1,0 +1,90 @@
+"""The options, checks and work of `estimator: nml`."""
+
+from typing import Literal
+
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import refuse
+from mfa_cli.core.output import Section
+from mfa_cli.core.task import Runner
+from mfa_cli.estimators.base import Datasets, Plan, Precision, Setup, counted, listed
+from mfa_cli.estimators.shared import citations, describe
+from mfa_cli.estimators.shared.complexity import ComplexityOptions
+from mfa_cli.inference.cost import fit_seconds
+from mfa_cli.inference.nml import QUADRATURE_DIMENSIONS, choose_method, expected_fits, nml, outcomes
+from mfa_cli.models.model import Model
+from mfa_cli.responses.outcomes import free_rates
+
+MAX_OUTCOMES = 10**8
+EVOLUTION = "Each data set was fitted by differential evolution (50 particles, 300 iterations)."
+METHODS = {
+    "exact": ("sum", "listing every possible data set"),
+    "sampled": ("sum", "importance sampling of simulated data sets"),
+    "quadrature": ("integral", "Gauss-Legendre quadrature"),
+    "monte_carlo": ("integral", "uniform Monte Carlo samples"),
+}
+
+
+class Nml(ComplexityOptions):
+    scale: Literal["sum", "integral"] = "sum"
+    """`integral` is that of Evans et al.: over continuous response rates."""
+    precision: Precision = 0.02
+    method: Literal["auto", "exact", "sampled", "quadrature", "monte_carlo"] = "auto"
+    samples: Datasets | None = None
+    """For `monte_carlo`: this many, whatever the precision."""
+    optimizer: Literal["newton", "differential_evolution"] = "newton"
+    """`differential_evolution` is that of Evans et al.: 50 particles and 300 iterations."""
+
+    def _method(self, model: Model, design: Design) -> str:
+        if self.method != "auto":
+            return self.method
+        return "monte_carlo" if self.samples else choose_method(model, design, self.scale, self.precision)
+
+    def plan(self, setup: Setup) -> Plan:
+        fits = seconds = 0.0
+        for model, design in self.cases(setup):
+            listable = outcomes(model, design)
+            if not listable and (self.scale == "integral" or self.method == "exact"):
+                raise refuse(
+                    f"model '{model.name}' does not describe counts", "Leave `scale` and `method` at their defaults."
+                )
+            if METHODS[method := self._method(model, design)][0] != self.scale:
+                raise refuse(
+                    f"method '{method}' is for the {METHODS[method][0]}", f"Set `scale: {METHODS[method][0]}`."
+                )
+            if method == "exact" and (listable or 0) > MAX_OUTCOMES:
+                raise refuse(
+                    f"the design has over {MAX_OUTCOMES:,} possible data sets", "Use `method: auto`.", "method"
+                )
+            if method == "quadrature" and free_rates(design) > QUADRATURE_DIMENSIONS:
+                raise refuse(
+                    f"quadrature takes {QUADRATURE_DIMENSIONS} free rates at most", "Use `method: auto`.", "method"
+                )
+            if self.samples and method != "monte_carlo":
+                raise refuse("`samples` is for `method: monte_carlo`", "Ask for a `precision` instead.", "samples")
+            if self.optimizer != "newton" and method == "sampled":
+                raise refuse("sampled NML has no choice of optimizer", "Remove `optimizer`.", "optimizer")
+            count = self.samples or expected_fits(model, design, method, self.precision)
+            fits, seconds = (
+                fits + count,
+                seconds + count * fit_seconds(model, design) * (1 if self.optimizer == "newton" else 30),
+            )
+        return Plan(f"about {counted(fits, 'fit')}", seconds)
+
+    def run(self, setup: Setup, runner: Runner) -> Section:
+        cases, evolution = self.cases(setup), self.optimizer != "newton"
+        found = [nml(*case, self.precision, runner, self._method(*case), self.samples, evolution) for case in cases]
+        extras = [
+            {"method": each.method + " (approximate)" * model.noisy, "fits": each.estimate.draws}
+            for each, (model, _) in zip(found, cases)
+        ]
+        over = "the sum over all possible data sets" if self.scale == "sum" else "the integral over response rates"
+        meaning = f"the natural log of {over} of the likelihood, maximised within the parameter ranges"
+        section = self.section(
+            setup, "NML complexity", [each.estimate for each in found], extras, f"Complexity is {meaning}:"
+        )
+        methods = listed([METHODS[method][1] for method in dict.fromkeys(each.method for each in found)])
+        sizes = listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)), 3)
+        fitting = EVOLUTION if evolution else describe.fitting([model.opening([]) for model in setup.models])
+        section.methods = f"The NML complexity, {meaning}, was found by {methods}, with {sizes}. {fitting}"
+        section.citations = citations.of(["nml"])
+        return section

@@ -1,0 +1,1 @@
+"""`estimator: recovery`: whether a design can tell the models apart."""

@@ -1,0 +1,139 @@
+"""Models, designs and criteria in words, for notes and the methods paragraph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mfa_cli.core.design import Design, category_names
+from mfa_cli.core.observed import Observed
+from mfa_cli.estimators.base import counted, listed, sentences
+from mfa_cli.inference.fia import Stability
+from mfa_cli.models.model import Model
+from mfa_cli.models.public import Parameter
+
+CRITERIA = {
+    "mfa": "MFA", "aic": "AIC", "bic": "BIC", "nml": "NML", "fia": "FIA", "evidence": "marginal likelihood",
+    "cv": "cross-validation",
+}  # fmt: skip
+APPROXIMATE = (
+    "Simulated likelihoods are approximate: the maximum was scored again with ten times as many fresh draws, "
+    "and its standard error includes a bound on the bias."
+)
+
+
+def fitting(models: Sequence[Model]) -> str:
+    return sentences(
+        not all(each.noisy for each in models)
+        and "Likelihoods were maximised by damped Newton steps from several starts.",
+        any(each.space.guessed and each.space.opened is None for each in models)
+        and "Only the ranges that were stated bounded the estimates.",
+        any(each.noisy for each in models)
+        and f"Simulated ones were maximised by differential evolution. {APPROXIMATE}",
+    )
+
+
+def data(observed: Observed) -> str:
+    people = observed.participants
+    trials = counted(sum(float(each.data.n[0]) for each in people), "trial")
+    return f"{people[0].data.response.noun} from {trials} of {counted(len(people), 'participant')} in {observed.file}"
+
+
+def ranges(model: Model, mark_defaults: bool = False) -> str:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for free, low, high in zip(model.space.free, model.space.low, model.space.high):
+        span = f"{low:g} to {high:g} by default" if mark_defaults and free.reach else f"{low:g} to {high:g}"
+        groups.setdefault((free.base, span), []).append(free.name)
+    parts = [
+        f"{names[0] if len(names) == 1 else f'{base} ({len(names)} levels)'} {span}"
+        for (base, span), names in groups.items()
+    ]
+    return "; ".join([", ".join(parts) or "no free parameters", *model.space.constraints])
+
+
+def priors(model: Model) -> str:
+    groups: dict[str, list[str]] = {}
+    for free, low, high in zip(model.space.free, *model.prior.box):
+        prior = free.setting.prior
+        if not prior:
+            text = f"uniform from {low:g} to {high:g}"
+        elif free.reach or (low, high) == prior.distribution.support:
+            text = str(prior.distribution)
+        else:
+            text = f"{prior.distribution}, cut to {low:g} to {high:g}"
+        groups.setdefault(text, []).append(free.name)
+    parts = [f"{listed(names)} {prior}" for prior, names in groups.items()]
+    return f"{model.label}: {'; '.join([*parts, *model.space.prior_where]) or 'no free parameters'}"
+
+
+def defaults_from_data(models: Sequence[Model]) -> list[str]:
+    """Return a sentence for each default that the data have set, unless the spec gives another value."""
+    found: dict[str, list[str]] = {}
+    for model in models:
+        if not model.design.seen:
+            continue
+        cells = model.cells(model.space.high)
+        for name, default in model.space.defaults.items():
+            values = [np.ravel(cell[name])[0] for cell in cells]
+            if default.in_cells and values == [each.value for each in default.in_cells]:
+                found.setdefault(f"{name} is {_by_cell(values, model.design)}", []).append(model.label)
+        share = model.space.settings.get("contaminants")
+        if share and share.value != 0 and "contaminant_max" in model.space.fixed:
+            amount = "a fitted share" if share.value is None else f"a share of {share.value}"
+            window = f"{cells[0]['contaminant_min']:g} to {cells[0]['contaminant_max']:g} s"
+            found.setdefault(f"{amount} of the trials are contaminants, uniform on {window}", []).append(model.label)
+    return [f"In {listed(labels)}, {text}." for text, labels in found.items()]
+
+
+def _by_cell(values: Sequence[float], design: Design) -> str:
+    if len(set(values)) == 1:
+        return f"{values[0]:g}"
+    return listed([f"{value:g} in {cell}" for value, cell in zip(values, design.cell_names)])
+
+
+def trials(design: Design) -> str:
+    counts, unit = np.array(design.trials), "cell and tree" if design.trees else "cell"
+    amount = f"{counts.max():,}" if np.ptp(counts) == 0 else f"{counts.min():,} to {counts.max():,}"
+    blocks = f" in each of {design.blocks} blocks" * (design.blocks > 1)
+    return f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, {design.total:,} trials in all)"
+
+
+def trials_of_all(designs: Sequence[Design]) -> str:
+    if len({design.trials for design in designs}) == 1:
+        return trials(designs[0])
+    totals = [design.total for design in designs]
+    return f"{min(totals):,} to {max(totals):,} trials in all" if np.ptp(totals) else f"{totals[0]:,} trials in all"
+
+
+def per_cell(*designs: Design) -> float | int:
+    """Return the mean number of trials in the cells and trees that have any."""
+    counts = np.array([design.trials for design in designs])
+    mean = round(float(counts[counts > 0].mean()), 1)
+    return int(mean) if mean.is_integer() else mean
+
+
+def model(declared: Model, kind: str) -> str:
+    fixed = [
+        f"{name} = {setting.value}"
+        for name, setting in declared.space.settings.items()
+        if setting.value not in (None, declared.space.defaults.get(name, Parameter()).value)
+    ]
+    simulated = (
+        f", with a likelihood from {declared.recipe.simulated:,} simulated trials per cell" if declared.noisy else ""
+    )
+    return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared, mark_defaults=True), *fixed])}."
+
+
+def task(declared: Model) -> str:
+    return kind(declared.family.observes.noun if declared.family.observes else "DVs", declared.design)
+
+
+def kind(noun: str, design: Design) -> str:
+    categories = f" of {listed(category_names(design.trees), 14)}" if design.trees else ""
+    return f"{noun}{categories} in {counted(len(design.cells), 'cell')}"
+
+
+def unstable(trials: float, needed: Stability) -> str:
+    return (
+        f"With {trials:,.0f} trials FIA rates a model with fewer parameters as the more complex; "
+        f"its order is stable from about {needed.trials:,} trials (se {needed.se:,.0f}). Prefer NML here."
+    )

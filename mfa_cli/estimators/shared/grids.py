@@ -1,0 +1,147 @@
+"""What `mfa` and `audit` share: DVs, transforms and each model's grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf, prod
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, PlainSerializer
+
+from mfa_cli.core.errors import Faults, nearest, refuse
+from mfa_cli.core.expression import Expression, parse
+from mfa_cli.core.options import OpenRange
+from mfa_cli.core.task import Runner
+from mfa_cli.estimators.base import Analysis
+from mfa_cli.estimators.shared import needs
+from mfa_cli.inference.flexibility import Dv, Grid, Occupancy, occupy
+from mfa_cli.models.model import Model
+
+TRANSFORMS = {"identity": "x", "log": "log(x)", "exp": "exp(x)", "logit": "logit(x)", "probit": "probit(x)"}
+MAX_GRID = 2 * 10**9
+MAX_COMPUTED_GRID = 10**7
+"""Where each prediction takes a solver or a simulation, or where a sample is drawn under constraints."""
+LEAST_REPLICATES = 6
+MOST_REPLICATES = 400
+
+
+def _entries(value: Any) -> Any:
+    """A mapping sets limits and keeps the default DVs, which an empty name stands for."""
+    if isinstance(value, dict):
+        return {"": None} | value
+    entries = value if isinstance(value, list) else [value]
+    if not entries or not all(isinstance(entry, str | dict) for entry in entries):
+        raise ValueError("DVs are a list of names, or a mapping from names to limits\nWrite [accuracy, mean_rt].")
+    return {k: v for entry in entries for k, v in (entry if isinstance(entry, dict) else {entry: None}).items()}
+
+
+def _written(entries: dict[str, Any]) -> Any:
+    if "" in entries:
+        return {name: limits for name, limits in entries.items() if name}
+    return [{name: limits} if limits else name for name, limits in entries.items()]
+
+
+@dataclass(frozen=True)
+class Measured:
+    first: Occupancy
+    complexity: float
+    se: float
+
+
+class GridOptions(Analysis):
+    dvs: Annotated[
+        dict[str, OpenRange | None],
+        BeforeValidator(_entries, json_schema_input_type=list[str | dict[str, OpenRange]] | dict[str, OpenRange]),
+        PlainSerializer(_written),
+    ] = {"": None}
+    """A list chooses the DVs. A mapping, or a mapping in the list, sets their limits."""
+    normalize: Literal["range", "max"] = "range"
+    """`range` maps each DV's limits onto [0, 1]; `max` divides transformed DVs by their overall maximum, as
+    Evans et al. did."""
+
+    def grid(self, model: Model) -> Grid:
+        if model.family.needs_bandit and model.family.simulates_dvs:
+            needs.simulator([model])
+        faults, axes = Faults(), []
+        for free in model.space.free:
+            with faults.under():
+                axes.append(free.setting.grid(f"{model.name}.{free.name}"))
+        faults.raise_any()
+        limit = MAX_GRID if model.family.closed_form else MAX_COMPUTED_GRID
+        if (size := prod(map(len, axes))) > limit:
+            shape = " x ".join(str(len(axis)) for axis in axes[:12])
+            cause = (
+                f"the grid of '{model.name}' has {float(min(size, 10**300)):.3g} points ({shape}), "
+                f"and {limit:,} is the limit"
+            )
+            raise refuse(cause, "Give its parameters larger steps or fewer `points`.")
+        return Grid(
+            model, tuple(axes), self._dvs(model, list(model.dvs([axis[len(axis) // 2 :][:1] for axis in axes])))
+        )
+
+    def _dvs(self, model: Model, offered: list[Dv]) -> dict[Dv, tuple[float, float]]:
+        names = list(dict.fromkeys(name for _, name in offered))
+        default, known = model.family.default_dvs(names, model.design), {*names, *map(dv_name, offered)}
+        for name in set(self.dvs) - known - {""}:
+            raise refuse(f"model '{model.name}' has no DV '{name}'", nearest(name, [*names, *sorted(known)]), "dvs")
+        chosen = {}
+        for dv in offered:
+            written = [self.dvs[key] for key in (dv_name(dv), dv[1]) if key in self.dvs]
+            if written or ("" in self.dvs and dv[1] in default):
+                low, high = next(filter(None, written), None) or model.family.limits_of(dv[1])
+                chosen[dv] = (low, high)
+        return chosen
+
+    def measure(
+        self,
+        grids: Sequence[Grid],
+        transforms: Sequence[str],
+        runner: Runner,
+        precision: float,
+        cells: int | None = None,
+        sample: int | None = None,
+    ) -> list[list[Measured]]:
+        """By grid and transform. What rests on random numbers is repeated until its mean has the precision."""
+        expressions = [transform(text) for text in transforms]
+        runs: list[list[list[float]]] = []
+        random = [g.model.family.simulates_dvs or (sample or inf) < g.count() for g in grids]
+        first: list[list[Occupancy]] = []
+        while True:
+            rngs = [np.random.default_rng([grid.model.recipe.seed, len(runs)]) for grid in grids]
+            fresh = [
+                replace(g, model=g.model.resampled(r)) if g.model.family.simulates_dvs else g
+                for g, r in zip(grids, rngs)
+            ]
+            found = occupy(fresh, expressions, self.normalize, runner, cells, sample, len(runs))
+            first = first or found
+            runs.append([[each.complexity for each in row] for row in found])
+            se = np.std(runs, axis=0, ddof=len(runs) > 1) / len(runs) ** 0.5 * np.array(random)[:, None]
+            if (
+                not any(random)
+                or (len(runs) >= LEAST_REPLICATES and se.max() <= precision)
+                or len(runs) == MOST_REPLICATES
+            ):
+                return [[Measured(*cell) for cell in zip(*row)] for row in zip(first, np.mean(runs, axis=0), se)]
+
+
+def transform(text: str) -> Expression:
+    expression = parse(TRANSFORMS.get(text, text))
+    if expression.names != ["x"]:
+        raise refuse(f"'{text[:60]}' is neither a named transform nor an expression in x", nearest(text, TRANSFORMS))
+    return expression
+
+
+def check_transforms(transforms: Sequence[str], faults: Faults) -> None:
+    for at, text in enumerate(transforms):
+        with faults.under("transforms", at):
+            transform(text)
+
+
+def dv_name(dv: Dv) -> str:
+    return f"{dv[1]}.{dv[0]}" if dv[0] else dv[1]
+
+
+def grid_seconds(grid: Grid, transforms: int) -> float:
+    family = grid.model.family
+    each = 1.5e-8 * (1 + transforms) if family.closed_form else 1e-3 * len(grid.model.design.cells)
+    return grid.size * each * (LEAST_REPLICATES if family.simulates_dvs else 1)

@@ -1,0 +1,123 @@
+"""Analyses of observed data: pooling, the checks that they share, and their batches."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator, PlainSerializer
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import refuse
+from mfa_cli.core.observed import Participant
+from mfa_cli.core.options import Name
+from mfa_cli.core.trials import Trials
+from mfa_cli.estimators.base import Analysis, Setup, counted
+from mfa_cli.estimators.shared import describe, needs
+from mfa_cli.inference.cost import batch_size
+from mfa_cli.inference.identification import Identification, identification
+from mfa_cli.models.model import Model
+
+POOLED = "pooled"
+SAMPLED = 5
+
+
+class Pooling(Analysis):
+    pool: Annotated[
+        list[Name] | None,
+        BeforeValidator(
+            lambda v: ([] if v else None) if isinstance(v, bool) else [v] if isinstance(v, str) else v,
+            json_schema_input_type=bool | str | list[str],
+        ),
+        PlainSerializer(lambda columns: columns or True, when_used="unless-none"),
+    ] = None
+    """`true` adds all participants up; a list of columns adds them up within the groups that those define."""
+
+    def attributes(self) -> list[str]:
+        return self.pool or []
+
+    def participants(self, setup: Setup) -> Sequence[Participant]:
+        if not setup.observed:
+            raise refuse(
+                f"`{'pool' if self.pool is not None else self.estimator}` needs observed data",
+                "Add a `data:` block to the spec.",
+            )
+        if self.pool is None:
+            return setup.observed.participants
+        groups = defaultdict(list)
+        for each in setup.observed.participants:
+            groups[".".join(each.attributes[column] for column in self.pool) or POOLED].append(each.data)
+        return [Participant(name, Trials.pool(members), {}) for name, members in groups.items()]
+
+
+def check_fits(setup: Setup, models: Sequence[Model]) -> None:
+    """That the models can be fitted to the observed data."""
+    assert setup.observed is not None
+    needs.likelihood(models)
+    first = setup.observed.participants[0].data
+    for model in models:
+        if not model.describes(first):
+            found = describe.kind(first.response.noun, first.design)
+            cause = f"model '{model.name}' describes {describe.task(model)}, but the data are {found}"
+            raise refuse(cause, needs.SAME_TASK)
+
+
+def check_task(participants: Sequence[Participant]) -> None:
+    """Raise InputError where the data contradict the task that the spec states."""
+    contradicted = {each.name: text for each in participants if (text := each.data.response.contradiction(each.data))}
+    if contradicted:
+        name, text = next(iter(contradicted.items()))
+        others = f" ({counted(len(contradicted) - 1, 'more participant')} like this)" if len(contradicted) > 1 else ""
+        remedy = (
+            "Remove `bandit` from `design`, and each trial is predicted from the participant's own history. "
+            "Or correct it: learning restarts with each of its blocks, which `block` under `data` must mark."
+        )
+        raise refuse(f"for {name}, {text}{others}", remedy)
+
+
+def sample_of(participants: Sequence[Participant]) -> Trials:
+    """Return the trials of a few participants as one data set, on which a learner can be tried without a task."""
+    some = [each.data for each in participants[:SAMPLED]]
+    return Trials.pool(some)
+
+
+def identifications(model: Model, participants: Sequence[Participant]) -> list[Identification]:
+    """Return what each participant's design identifies of a model."""
+    patterns = [each.data.design_of(0).pattern for each in participants]
+    groups = defaultdict(list)
+    for pattern, each in zip(patterns, participants):
+        groups[pattern].append(each)
+    found = {
+        pattern: identification(model, members[0].data.design_of(0), sample_of(members))
+        for pattern, members in groups.items()
+    }
+    return [found[pattern] for pattern in patterns]
+
+
+def parameter_counts(models: Sequence[Model], participants: Sequence[Participant]) -> Array:
+    """Return k (participants, models): the number of parameters that each one's design tells apart."""
+    return np.transpose([[each.rank for each in identifications(model, participants)] for model in models])
+
+
+def confounds(models: Sequence[Model], participants: Sequence[Participant]) -> list[str]:
+    """Return a sentence for each model that some participant's design does not identify."""
+    return [text for model in models for text in needs.confounds(model, identifications(model, participants))]
+
+
+def designs_of(participants: Sequence[Participant]) -> list[Design]:
+    return [each.data.design_of(0) for each in participants]
+
+
+def batches(participants: Sequence[Participant], seconds_per_term: float) -> list[Trials]:
+    """Successive participants, stacked into tasks. One with many more trials than the others starts a new task."""
+    group: list[Trials] = []
+    found, widest = [], 0
+    for each in participants:
+        size = each.data.weights.size
+        if group and len(group) >= batch_size(max(widest, size), max(widest, size) * seconds_per_term, 500):
+            found.append(Trials.stack(group))
+            group, widest = [], 0
+        group.append(each.data)
+        widest = max(widest, size)
+    return [*found, Trials.stack(group)]

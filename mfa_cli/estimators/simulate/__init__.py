@@ -1,0 +1,1 @@
+"""`estimator: simulate`: data files from the models."""

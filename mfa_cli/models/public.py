@@ -1,0 +1,184 @@
+"""The classes that users extend. They hold only what a user writes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, TypeVar
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.design import Design
+from mfa_cli.core.trials import Trials
+
+Values = Mapping[str, Any]
+"""Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""
+ByTree = Mapping[str, Sequence[Any]]
+State = Mapping[str, Array]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def fallback(method: Method) -> Method:
+    """Mark a method that only stands in for one that a model may write."""
+    vars(method)["is_fallback"] = True
+    return method
+
+
+def is_written(method: Callable[..., Any]) -> bool:
+    return not getattr(method, "is_fallback", False)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter's defaults. The spec can change its range, its value and its grid."""
+
+    range: tuple[float, float] | None = None
+    """Where it is free. With a `value`, the usual range once the spec frees it."""
+    value: float | str | None = None
+    """Fixed at a number, or tied by an expression. With no range and no value, the spec must give one."""
+    about: str = ""
+    limits: tuple[float, float] = (-inf, inf)
+    """Beyond these the model has no meaning."""
+    step: float | None = None
+    by: tuple[str, ...] = ()
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """Fixed values for single levels of `by`."""
+    log_scale: bool = False
+    """Search more finely near the lower end. It changes no prior and no result."""
+    reach: tuple[float, float] | None = None
+    """With this, `range` is only a guess, and fits go on to these finite ends unless the spec states a range."""
+    reach_where: tuple[str, ...] = ()
+    """These constraints hold besides, wherever fits go past the default range."""
+    power: float = 1
+    """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
+    in_cells: tuple["Parameter", ...] = ()
+    """For a default that comes from the data: the range and value that each cell's data give."""
+
+
+Defaults = Mapping[str, Parameter | tuple[float, float] | float]
+
+
+class DvModel:
+    """A model that has predictions only. It sees one cell of the design at a time, and knows nothing of factors."""
+
+    parameters: Defaults = {}
+    constraints: Sequence[str] = ()
+    citation: str = ""
+    dv_limits: Mapping[str, tuple[float, float]] = {}
+    """The values that a DV can take, where that is not every number."""
+
+    def defaults(self, design: Design) -> Defaults:
+        """Return the parameters, for a model whose defaults depend on the design."""
+        return self.parameters
+
+    @fallback
+    def predict(self, p: Values) -> Mapping[str, Any]:
+        """Return the DVs, by name."""
+        raise NotImplementedError
+
+    @fallback
+    def starts(self, data: Trials) -> Mapping[str, Array]:
+        """Return starting values for fits, by parameter: (D, S, C), or any shape that broadcasts to it.
+
+        All S are searched from. Parameters that are left out get a cheap global search.
+        """
+        return {}
+
+
+class CountModel(DvModel):
+    """Give `trees`, and `probabilities`, `simulate` or both."""
+
+    trees: Mapping[str, Sequence[str]] = {}
+    """The categories of each tree."""
+
+    @fallback
+    def probabilities(self, p: Values) -> ByTree:
+        """Return, for each tree, the probabilities of its categories in order. Values are arrays that broadcast."""
+        raise NotImplementedError
+
+    @fallback
+    def simulate(self, p: Values, trials: int, rng: Rng) -> ByTree:
+        """Return, for each tree, the counts of its categories in `trials` trials. Values are numbers."""
+        raise NotImplementedError
+
+
+class ResponseTimeModel(DvModel):
+    """Give `log_density`, `simulate` or both. Times are in seconds."""
+
+    dv_limits: Mapping[str, tuple[float, float]] = {
+        "accuracy": (0, 1),
+        "mean_rt": (0, inf),
+        "var_rt": (0, inf),
+        "mean_rt_error": (0, inf),
+    }  # fmt: skip
+
+    @fallback
+    def log_density(self, p: Values, rt: Array, upper: Array) -> Array:
+        """Return ln of the joint density of response and time, which is -inf where that is impossible.
+
+        Values are (D, V, 1): V parameter vectors for each of D data sets. One that depends on a covariate is
+        (D, V, n). `rt` and `upper` are (D, 1, n), and the result (D, V, n). Where `rt` is NaN it is not used.
+        """
+        raise NotImplementedError
+
+    @fallback
+    def cdf(self, p: Values, rt: Array, upper: Array) -> Array:
+        """Return P(this response, by this time), shaped as `log_density`. It is optional, and speeds up `rt_range`."""
+        raise NotImplementedError
+
+    @fallback
+    def earliest(self, p: Values) -> Any:
+        """Return the time before which no response is possible."""
+        return 0.0
+
+    @fallback
+    def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
+        """Return the time of each trial and whether its response is the upper one. Values are numbers."""
+        raise NotImplementedError
+
+
+class DiffusionModel(ResponseTimeModel):
+    """A diffusion between two bounds, with a drift that may change in time.
+
+    dX = drift(t) dt + dW, absorbed at +b (upper) or -b (lower); times are in seconds. Give `drift` and the
+    `parameters` that it uses. One named `congruency` is read from the design's levels.
+    """
+
+    @fallback
+    def drift(self, p: Values, t: Array) -> Any:
+        """Return the drift at times t > 0 since the decision began. It must be a smooth function of t.
+
+        The values broadcast against t. Those of the non-decision time and the contaminants are left out.
+        """
+        raise NotImplementedError
+
+
+class LearningModel(DvModel):
+    """Give `initial`, `policy` and `update` for R learners at once; values are (R, 1).
+
+    Blocks, missed trials, scoring and simulation are handled for you. A model that needs more speed gives
+    `score` and `choose` instead. In those, values that depend on a covariate have a last axis for the n trials.
+    """
+
+    @fallback
+    def initial(self, p: Values, arms: int) -> State:
+        """Return the state at the start of a block, as arrays that broadcast to (R, any)."""
+        raise NotImplementedError
+
+    @fallback
+    def policy(self, p: Values, state: State) -> Array:
+        """Return the probability of each arm, (R, arms)."""
+        raise NotImplementedError
+
+    @fallback
+    def update(self, p: Values, state: State, chosen: Array, reward: Array) -> State:
+        """Return the next state. `chosen` (R, arms) is 1 for the arm taken and else 0; `reward` is (R, 1)."""
+        raise NotImplementedError
+
+    @fallback
+    def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
+        """Return ln P(each choice), (D, V, n), for values (D, V) and data (D, n)."""
+        raise NotImplementedError
+
+    @fallback
+    def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
+        """Return choices (D, n), for values (D,), what each arm would pay (D, n, arms), and uniform numbers (D, n)."""
+        raise NotImplementedError

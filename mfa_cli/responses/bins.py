@@ -1,0 +1,77 @@
+"""Summaries and plots of any response in bins of the covariates."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.design import Design
+from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Series
+from mfa_cli.core.trials import Summaries, Trials
+
+BINS = 5
+MOST_PLOTTED = 2
+"""So many measures are plotted against each covariate."""
+COVARIATE = "mean"
+"""This names the covariate itself among the measures."""
+
+
+class Measure(NamedTuple):
+    """A sum over each stimulus's trials, and the number of those trials. Both are (D, C, m)."""
+
+    sums: Array
+    trials: Array
+
+
+def binned(data: Trials, measures: Mapping[str, Measure]) -> Summaries:
+    """Return the mean of each measure in the bins of each covariate."""
+    if data.given is None or not data.design.covariates:
+        return {}
+    found: Summaries = {}
+    trials = data.response.stimulus_trials(data).sum(axis=3)
+    for covariate, values in zip(data.design.covariates.names, np.moveaxis(data.given, 3, 0)):
+        bins = _bins(values, trials)
+        own = {COVARIATE: Measure(np.nan_to_num(values) * trials, trials), **measures}
+        for (name, measure), at in product(own.items(), range(BINS)):
+            with np.errstate(invalid="ignore"):
+                means = measure.sums.sum(axis=2, where=bins == at) / measure.trials.sum(axis=2, where=bins == at)
+            for c, cell in enumerate(data.design.cell_names):
+                found[cell, _statistic(name, covariate, at)] = means[:, c]
+    return found
+
+
+def bin_panels(design: Design, observed: Summaries, predicted: Summaries) -> Iterator[Panel]:
+    """Yield a panel for each covariate and each of the first few measures."""
+
+    def curve(values: Summaries, cell: str, measure: str, covariate: str) -> Array:
+        return np.array([values[cell, _statistic(measure, covariate, at)] for at in range(BINS)])
+
+    styled = ((observed, OBSERVED_STYLE), (predicted, PREDICTED_STYLE))
+    for covariate in design.covariates.names if design.covariates else ():
+        ending = _statistic("", covariate, 0)
+        measures = dict.fromkeys(name.removesuffix(ending) for _, name in observed if name.endswith(ending))
+        for measure in [name for name in measures if name != COVARIATE][:MOST_PLOTTED]:
+            marks = []
+            for (values, style), cell in product(styled, design.cell_names):
+                x = curve(observed, cell, COVARIATE, covariate)
+                y = curve(values, cell, measure, covariate)
+                marks.append(Series(x[np.isfinite(x)], y[np.isfinite(x)], cell, style))
+            label = measure.replace("_", " ")
+            yield Panel(f"{label} by {covariate}", covariate, label, marks)
+
+
+def _statistic(measure: str, covariate: str, at: int) -> str:
+    return f"{measure}_in_{covariate}_bin{at + 1}"
+
+
+def _bins(values: Array, trials: Array) -> Array:
+    """Cut each cell's stimuli (D, C, m) into bins of about equally many trials. Equal values share a bin."""
+    bins = np.zeros(values.shape, int)
+    for at in np.ndindex(values.shape[:2]):
+        place = np.unique(values[at], return_inverse=True)[1]
+        counts = np.bincount(place, trials[at])
+        middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1e-300)
+        bins[at] = (middles * BINS + 1e-9).astype(int)[place]
+    return bins
