@@ -113,7 +113,9 @@ def test_scores_weights_and_tests(project):
 
 
 def test_a_shared_penalty_s_error_adds_in_full_and_a_close_call_is_undecided(project):
-    spec = PAIR.replace("parameters: {p: 0.5}", "parameters: {q: [0, 1], p: 1 - q}").replace("OPTIONS", "criteria: [fia, evidence, aic]")
+    spec = PAIR.replace("parameters: {p: 0.5}", "parameters: {q: [0, 1], p: 1 - q}").replace(
+        "OPTIONS", "criteria: [fia, evidence, aic]"
+    )
     tables = project.tables(spec, d_csv="heads,tails\n" + "2,8\n" * 16)
     for row in tables["a_group"][0:4:2]:
         errors = np.array(
