@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.options import Name, Options
-from mfa_cli.core.output import Section, Table
+from mfa_cli.core.output import Row, Section, Table
 from mfa_cli.estimators.base import Analysis, Setup
 
 SELECTORS = ("model", "transform", "criterion", "participant", "simulated", "fitted", "trials")
@@ -28,26 +28,36 @@ class RowOptions(Options):
     note: Name = ""
 
     def selection(self) -> dict[str, str]:
-        return {key: value for key in SELECTORS if (value := getattr(self, key)) is not None}
+        chosen = {key: getattr(self, key) for key in SELECTORS}
+        return {key: value for key, value in chosen.items() if value is not None}
 
     def check(self, analysis: Analysis, setup: Setup) -> None:
-        """That the row picks out exactly one value."""
+        """Raise InputError unless the row picks out exactly one value."""
         if not analysis.value:
-            raise refuse(
-                f"`{analysis.estimator}` gives no single value to put in a table", "Name another analysis.", "analysis"
-            )
-        axes, faults = analysis.axes(setup), Faults()
+            cause = f"`{analysis.estimator}` gives no single value to put in a table"
+            raise refuse(cause, "Name another analysis.", "analysis")
+        axes = analysis.axes(setup)
+        faults = Faults()
         for key, value in self.selection().items():
             if key not in axes:
-                faults.add(
-                    f"the rows of '{self.analysis}' do not differ in `{key}`", f"Choose by {', '.join(axes)}.", key
-                )
+                cause = f"the rows of '{self.analysis}' do not differ in `{key}`"
+                faults.add(cause, f"Choose by {', '.join(axes)}.", key)
             elif value not in axes[key]:
                 faults.add(f"'{self.analysis}' has no {key} '{value}'", nearest(value, axes[key]), key)
         for key, values in axes.items():
-            if len(values) > 1 and key not in self.selection() and not (key == "transform" and "identity" in values):
+            has_default = key == "transform" and "identity" in values
+            if len(values) > 1 and key not in self.selection() and not has_default:
                 faults.add(f"'{self.analysis}' has several values of `{key}`", f"Add `{key}: {values[0]}` or another.")
         faults.raise_any()
+
+    def place_in(self, table: Table) -> int | None:
+        """Return the number of the table's row that this one picks, if it is there."""
+        matches = np.ones(len(table), bool)
+        for key, wanted in self.selection().items():
+            matches &= [str(value) == wanted for value in table.columns[key]]
+        if matches.sum() > 1 and "transform" in table.columns:
+            matches &= np.array(table.columns["transform"]) == (self.transform or "identity")
+        return int(matches.argmax()) if matches.any() else None
 
 
 class TableOptions(Options):
@@ -57,28 +67,18 @@ class TableOptions(Options):
     def assemble(self, name: str, analyses: Mapping[str, Analysis], sections: Mapping[str, Section]) -> Section:
         rows = []
         errors: dict[str, list[float]] = {"value": [], "se": []}
-        for row in self.rows:
-            table = next(t for t in sections[row.analysis].tables if t.name == row.analysis and t.role != "view")
-            column, matches = analyses[row.analysis].value, np.ones(len(table), bool)
-            for key, wanted in row.selection().items():
-                matches &= [str(value) == wanted for value in table.columns[key]]
-            if matches.sum() > 1 and "transform" in table.columns:
-                matches &= np.array(table.columns["transform"]) == (row.transform or "identity")
-            at = int(matches.argmax())
-            value, se = (table.columns[key][at] if matches.any() else None for key in (column, "se"))
-            difference = None if row.published is None or value is None else value - row.published
-            rows.append(
-                {
-                    "label": row.label,
-                    "value": value,
-                    "se": se,
-                    "published": row.published,
-                    "difference": difference,
-                    "note": row.note,
-                }
-            )
-            errors["value"].append(table.errors_of(column)[at])
-            errors["se"].append(table.errors_of("se")[at])
+        for options in self.rows:
+            stored = (table for table in sections[options.analysis].tables if table.role != "view")
+            table = next(table for table in stored if table.name == options.analysis)
+            at = options.place_in(table)
+            row: Row = {"label": options.label}
+            for key, column in (("value", analyses[options.analysis].value), ("se", "se")):
+                row[key] = None if at is None else table.columns[column][at]
+                errors[key].append(table.errors_of(column)[at or 0])
+            is_comparable = options.published is not None and row["value"] is not None
+            row["published"] = options.published
+            row["difference"] = row["value"] - options.published if is_comparable else None
+            rows.append(row | {"note": options.note})
         errors["difference"] = errors["value"]
         title = self.title or name
         return Section(name, title, [Table.from_rows(name, title, rows, errors=errors)])

@@ -100,10 +100,10 @@ class Analysis(Options):
     def adapted(self, models: Sequence[Model]) -> tuple[Model, ...]:
         """The models under this analysis's own priors. Raises InputError."""
         free = {each.base for model in models for each in model.space.free}
-        for name in set(self.priors) - free:
-            raise refuse(
-                f"no model of this analysis has a free parameter '{name}'", nearest(name, free), "priors", name
-            )
+        for name in self.priors:
+            if name not in free:
+                cause = f"no model of this analysis has a free parameter '{name}'"
+                raise refuse(cause, nearest(name, free), "priors", name)
         return tuple(with_priors(model, self.priors) for model in models)
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
@@ -129,6 +129,6 @@ def counted(number: float, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,.0f} {noun}s"
 
 
-def sentences(*parts: str | bool) -> str:
-    """Joined, without those that are false."""
-    return " ".join(part for part in parts if part and isinstance(part, str))
+def sentences(*parts: str) -> str:
+    """Join those that are not empty."""
+    return " ".join(filter(None, parts))

@@ -20,11 +20,9 @@ FAMILIES: dict[type[public.DvModel], type[Family]] = {
 def adopt(model: public.DvModel) -> Family:
     """Return a family with what the model has written of its base class's contract, and with nothing else of it."""
     if isinstance(model, Family):
-        model.is_adopted = True
         return model
     base = next(base for base in FAMILIES if isinstance(model, base))
     family = FAMILIES[base]()
-    family.is_adopted = True
     for name in (name for name in dir(base) if not name.startswith("_")):
         own = getattr(model, name)
         if not callable(own) or public.is_written(own):

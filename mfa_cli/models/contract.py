@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import inf, prod
+from math import ceil, inf, prod
 from typing import Any
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Fault
 from mfa_cli.core.output import Panel
 from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Response, Summaries, Trials
@@ -34,8 +35,6 @@ class Family(DvModel):
     """The categories of each tree, for a model of counts."""
     needs_bandit = False
     has_covariates = False
-    is_adopted = False
-    """Whether a user wrote the model."""
 
     @property
     def response(self) -> Response:
@@ -77,6 +76,14 @@ class Family(DvModel):
     @property
     def has_simulator(self) -> bool:
         return False
+
+    def obstacle_to_simulation(self, design: Design) -> Fault | None:
+        """Say what the design lacks for this model to be simulated on it, apart from trials."""
+        return None
+
+    def samples_predictions(self, design: Design) -> bool:
+        """Say whether `predicted_summaries` is a simulation."""
+        return self.samples_expectations
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
         """Every DV that MFA can use. Without `predict`, they summarise the expected data."""
@@ -158,7 +165,7 @@ class Family(DvModel):
 
         Here by simulation, with the same random numbers for every parameter vector.
         """
-        times = -(-self.simulations // max(max(row) for row in design.trials))
+        times = ceil(self.simulations / np.max(design.trials))
         longer = design.with_trials(np.array(design.trials) * times)
         shape = (datasets, design.stimuli.values.shape[1]) if design.stimuli else (datasets,)
         runs = []
@@ -172,7 +179,7 @@ class Family(DvModel):
         """Return what values (1,) predict of the summaries of a single data set."""
         return self.expected(cells, data.design_of(0), 1).summaries()
 
-    def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
+    def fingerprints(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
         """Numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""
         values = [[np.broadcast_to(np.clip(v, -1e300, 1e300), shape) for v in cell.values()] for cell in cells]
         return np.moveaxis(np.array(values), (0, 1), (-2, -1))[..., None, :]

@@ -32,8 +32,10 @@ class EzDiffusion(Family):
 
     def predict(self, p: Values) -> Mapping[str, Any]:
         # The paper's equations in h = v a / (2 s^2), with their series where they cancel near v = 0.
-        h, scale = np.multiply(p["v"], p["a"]) / (2 * p["s"] ** 2), (p["a"] / (2 * p["s"])) ** 2
-        tanh, small = np.tanh(h), np.abs(h) < 1e-3
+        h = np.multiply(p["v"], p["a"]) / (2 * p["s"] ** 2)
+        scale = (p["a"] / (2 * p["s"])) ** 2
+        tanh = np.tanh(h)
+        small = np.abs(h) < 1e-3
         return {
             "accuracy": (1 + tanh) / 2,
             "mean_rt": p["ter"] + scale * np.where(small, 1 - h**2 / 3, tanh / h),

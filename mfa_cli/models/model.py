@@ -12,16 +12,18 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import RunError
-from mfa_cli.core.task import chunks
-from mfa_cli.core.trials import Summaries, Trials
+from mfa_cli.core.trials import Response, Summaries, Trials
 from mfa_cli.models.contract import Family
 from mfa_cli.models.faults import ModelError, locate
+from mfa_cli.models.likelihood import Likelihood, SimulatedLikelihood
 from mfa_cli.models.prior import Prior
+from mfa_cli.models.probing import influence, probes
 from mfa_cli.models.public import Values
 from mfa_cli.models.recipe import Recipe
-from mfa_cli.models.simulated import simulated_terms
 from mfa_cli.models.space import Space
 from mfa_cli.numerics.objective import IMPOSSIBLE, STEP, Objective
+
+MOST_REDRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,15 @@ class Model:
     @property
     def k(self) -> int:
         return self.space.k
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return SimulatedLikelihood(self.recipe.simulated) if self.recipe.simulated else Likelihood()
+
+    @property
+    def experiment(self) -> tuple[Response | None, Design]:
+        """What the model describes. Models that agree in this can be fitted to each other's data."""
+        return self.family.observes, self.design
 
     @property
     def noisy(self) -> bool:
@@ -114,29 +125,29 @@ class Model:
         """Return each cell's values at parameters (D, k), for the stimuli of a design."""
         return self.cells(x, design.stimuli.values if design.stimuli else None)
 
-    def cells_at_extremes(self, x: Array) -> list[Values]:
-        """Return each cell's values at parameters (..., R, k), whose rows take the outermost trials in turn."""
-        return self.space.values(list(np.moveaxis(x, -1, 0).copy()), self.space.extreme_trials(x.shape[-2]))
-
     def terms(self, x: Array, data: Trials) -> Array:
         """Return the log-likelihood (D, V, C * n) of each observation at parameters (D, V, k)."""
         out = np.empty((*x.shape[:2], *data.weights.shape[1:]))
         cells = self.cells(x, None if data.given is None else data.given[:, None])
         with self.guard():
-            if self.noisy:
-                simulated_terms(self.family, cells, data, out)
-            else:
-                self.family.terms(cells, data, out)
+            self.likelihood.terms(self.family, cells, data, out)
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
     def objective(self, data: Trials, from_cube: Callable[[Array], Array] | None = None) -> Objective:
         """The log-likelihood less the data's constant, on a cube: by default that of the whole space."""
         place = from_cube or self.space.region.from_cube
+
+        def terms(points: Array, which: Array) -> Array:
+            return self.terms(place(points), data.take(which))
+
+        def slack(points: Array) -> Array:
+            return self.space.slack(place(points))
+
         return Objective(
-            lambda points, which: self.terms(place(points), data.take(which)),
+            terms,
             data.weights.reshape(len(data), -1),
             STEP / 100 if self.family.tabulated else STEP,
-            (lambda points: self.space.slack(place(points))) if self.space.walls else None,
+            slack if self.space.walls else None,
             spread=self.space.region.spread,
             stride=self.space.region.stride,
         )
@@ -159,8 +170,9 @@ class Model:
     def sample(self, count: int, design: Design, rng: Rng) -> Array:
         """Viable draws (count, k) from the prior."""
         x = self.prior.sample(count, rng)
-        for _ in range(1000):
-            if not (lost := ~self.viable(x, design)).any():
+        for _ in range(MOST_REDRAWS):
+            lost = ~self.viable(x, design)
+            if not lost.any():
                 return x
             x[lost] = self.prior.sample(int(lost.sum()), rng)
         raise RunError(
@@ -209,39 +221,16 @@ class Model:
         }
 
     def probes(self, count: int, every_scale: bool = False) -> Array:
-        """The same points (count or fewer, k) of the cube each time, spread over the allowed parameters.
-
-        With `every_scale` most values are near 0, by up to six orders of magnitude, since a model with a very
-        wide range is saturated over nearly all of it.
-        """
-        space, rng = self.space, np.random.default_rng(0)
-        points = space.region.spread(rng.random((count * (50 if space.walls else 1), self.k)))
-        if every_scale:
-            zero, shrink = np.clip(0, space.low, space.high), 10 ** -rng.uniform(-2, 6, points.shape).clip(0)
-            shrink[::2] = shrink[::2, :1]
-            points = space.region.to_cube(zero + (space.region.from_cube(points) - zero) * shrink)
-        allowed = space.meets(space.walls, list(space.region.from_cube(points).T))
-        return points[np.broadcast_to(allowed, len(points))][:count]
+        """Return the same points (count or fewer, k) of the cube each time, spread over the allowed parameters."""
+        return probes(self.space, count, every_scale)
 
     @cached_property
     def _influence(self) -> Array:
-        """(k, C, trees): whether a free parameter has a say in a tree of a cell."""
-        x = self.space.region.from_cube(np.vstack([self.probes(8), self.probes(40, every_scale=True)]))
-        reach = np.zeros((), bool)
-        for start, stop in chunks(len(x), max(10**6 // ((self.k + 1) * self.design.scaled(1).size), 1)):
-            moved = np.where(
-                np.eye(self.k + 1, self.k, -1), np.roll(x, 1, axis=0)[start:stop, None], x[start:stop, None]
-            )
-            moved = moved.swapaxes(0, 1)
-            with self.guard():
-                responses = self.family.responses(self.cells_at_extremes(moved), self.design, moved.shape[:2])
-                reach = reach | (np.abs(responses[1:] - responses[:1]) > 0).any(axis=(1, -1))
-        for own, free in zip(reach, self.space.free):
-            own[list(free.cells)] |= not own.any()  # one that seems to do nothing still counts
-        return reach
+        with self.guard():
+            return influence(self.family, self.space)
 
     def touched(self, trials: Array) -> Array:
-        """Which free parameters (D, k) data with these trial counts (D, C, trees) say anything about."""
+        """Mark the free parameters (D, k) that data with these trial counts (D, C, trees) say anything about."""
         if not self.k:
             return np.zeros((len(trials), 0), bool)
         return np.asarray((self._influence & (trials[:, None] > 0)).any(axis=(2, 3)))

@@ -38,7 +38,7 @@ class Recipe:
         return family
 
 
-class Likelihood(Options):
+class LikelihoodOptions(Options):
     simulated: Annotated[int, Field(ge=100, le=10_000_000)]
     """Simulated trials per cell behind each likelihood."""
 
@@ -54,7 +54,7 @@ class ModelOptions(Options):
     """Inequalities that restrict the parameters for every estimator."""
     prior_where: Conditions = []
     """Inequalities that restrict only the prior."""
-    likelihood: Likelihood | None = None
+    likelihood: LikelihoodOptions | None = None
     design: DesignOptions | None = None
     """In place of the spec's, so that one spec can hold models of different tasks."""
 

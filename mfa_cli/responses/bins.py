@@ -43,13 +43,17 @@ def binned(data: Trials, measures: Mapping[str, Measure]) -> Summaries:
 
 
 def bin_panels(design: Design, observed: Summaries, predicted: Summaries) -> Iterator[Panel]:
-    """Yield a panel for each covariate and each of the first few measures."""
+    """Yield a panel for each covariate that varies, and each of the first few measures."""
 
     def curve(values: Summaries, cell: str, measure: str, covariate: str) -> Array:
         return np.array([values[cell, _statistic(measure, covariate, at)] for at in range(BINS)])
 
+    if not design.covariates:
+        return
     styled = ((observed, OBSERVED_STYLE), (predicted, PREDICTED_STYLE))
-    for covariate in design.covariates.names if design.covariates else ():
+    for covariate, spread in zip(design.covariates.names, np.ptp(design.covariates.extremes, axis=0)):
+        if not spread:
+            continue
         ending = _statistic("", covariate, 0)
         measures = dict.fromkeys(name.removesuffix(ending) for _, name in observed if name.endswith(ending))
         for measure in [name for name in measures if name != COVARIATE][:MOST_PLOTTED]:

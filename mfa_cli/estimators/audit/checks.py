@@ -22,6 +22,7 @@ from mfa_cli.numerics.importance import Estimate
 
 STANDARD_ERRORS = 3
 """A difference counts against a measure only beyond this many."""
+FIT_ERROR = 1e-4
 
 
 @dataclass
@@ -58,15 +59,13 @@ class Auditor:
 
     def _ordered(self, lesser: Model, greater: Model) -> Row:
         """Fails where the model that can do less is rated the more complex."""
-        a, b = self._values(lesser, greater)
-        se = hypot(a.se, b.se)
-        verdict = "fails" if a.value - b.value > STANDARD_ERRORS * se + 1e-4 * (self.measure != "mfa") else "holds"
-        return {
-            "verdict": verdict if a.converged and b.converged else "did not converge",
-            "value": a.value,
-            "other_value": b.value,
-            "se": se,
-        }
+        first, second = self._values(lesser, greater)
+        se = hypot(first.se, second.se)
+        allowed = STANDARD_ERRORS * se if self.measure == "mfa" else STANDARD_ERRORS * se + FIT_ERROR
+        verdict = "fails" if first.value - second.value > allowed else "holds"
+        if not (first.converged and second.converged):
+            verdict = "did not converge"
+        return {"verdict": verdict, "value": first.value, "other_value": second.value, "se": se}
 
     def nesting(self) -> Iterator[Row]:
         for small, large in (pair for pair in self.pairs if all(model in self.models for model in pair)):
@@ -81,15 +80,17 @@ class Auditor:
     def range(self) -> Iterator[Row]:
         for model in self.models:
             for name in dict.fromkeys(free.base for free in model.space.free):
-                if pair := range_pair(model, name):
-                    row = self._ordered(*pair)
-                    narrow, wide = ("{:g}, {:g}".format(*each.space.settings[name].range or ()) for each in pair)
-                    effect = "lowers" if row["verdict"] == "fails" else "does not lower"
-                    finding = (
-                        f"Widening {name} of {model.label} from [{narrow}] to [{wide}] {effect} {self.name}: "
-                        f"{row['value']:.3f}, then {row['other_value']:.3f}."
-                    )
-                    yield {"model": model.name, "varied": name} | row | {"finding": finding}
+                pair = range_pair(model, name)
+                if not pair:
+                    continue
+                row = self._ordered(*pair)
+                narrow, wide = ("{:g}, {:g}".format(*each.space.settings[name].range or ()) for each in pair)
+                effect = "lowers" if row["verdict"] == "fails" else "does not lower"
+                finding = (
+                    f"Widening {name} of {model.label} from [{narrow}] to [{wide}] {effect} {self.name}: "
+                    f"{row['value']:.3f}, then {row['other_value']:.3f}."
+                )
+                yield {"model": model.name, "varied": name} | row | {"finding": finding}
 
     def _by_construction(self, reason: str) -> Iterator[Row]:
         for model, each in zip(self.models, self._values(*self.models)):
@@ -114,21 +115,23 @@ class Auditor:
 
     def _transformed(self, grids: Sequence[Grid]) -> Row:
         """The transform that moves the ratio of two models most, or the value of a model that has no rival."""
-        probabilities = all(limits == (0, 1) for limits in grids[0].dvs.values())
-        transforms = ["identity", *(self.transforms or ["exp", "log", *["logit", "probit"] * probabilities])]
-        found = np.array([[(each.value, each.se) for each in row] for row in self._mfa(grids, transforms)])
-        model, rival = grids[0].model, grids[1].model if len(grids) > 1 else None
+        transforms = ["identity", *(self.transforms or _usual_transforms(grids[0]))]
+        found = self._mfa(grids, transforms)
+        own = np.array([[each.value for each in row] for row in found])
+        own_errors = np.array([[each.se for each in row] for row in found])
+        model = grids[0].model
+        rival = grids[1].model if len(grids) > 1 else None
         with np.errstate(divide="ignore", invalid="ignore"):
-            values = found[0, :, 0] / (found[1, :, 0] if rival else 1)
-            errors = values * np.linalg.norm(found[..., 1] / found[..., 0], axis=0)
+            values = own[0] / own[1] if rival else own[0]
+            errors = values * np.linalg.norm(own_errors / own, axis=0)
         errors = np.hypot(errors, errors[0])
         excess = np.nan_to_num(np.abs(values - values[0]) - STANDARD_ERRORS * errors) / values[0]
-        flipped = ((values - 1) * (values[0] - 1) < 0) & (excess > 0) & bool(rival)
+        flipped = ((values - 1) * (values[0] - 1) < 0) & (excess > 0) & (rival is not None)
         worst = max(range(1, len(transforms)), key=lambda at: (flipped[at], excess[at]))
         subject = f"the ratio of {model.label} to {rival.label}" if rival else f"MFA of {model.label}"
-        change = f"goes from {values[0]:.3f} to {values[worst]:.3f}" + ", which reverses their order" * bool(
-            flipped[worst]
-        )
+        change = f"goes from {values[0]:.3f} to {values[worst]:.3f}"
+        if flipped[worst]:
+            change += ", which reverses their order"
         return {
             "model": model.name,
             "other": rival.name if rival else None,
@@ -146,13 +149,12 @@ class Auditor:
             return
         for model in self.models:
             grids = refinements(self.options.grid(model))
-            *_, coarse, fine = found = [row[0] for row in self._mfa(grids)]
+            found = [row[0] for row in self._mfa(grids)]
+            coarse, fine = found[-2:]
             se = hypot(coarse.se, fine.se)
             settled = abs(fine.value - coarse.value) - STANDARD_ERRORS * se <= self.tolerance * fine.value
-            values, sizes = (
-                listed([f"{each.value:.3f}" for each in found]),
-                listed([f"{grid.size:,}" for grid in grids]),
-            )
+            values = listed([f"{each.value:.3f}" for each in found])
+            sizes = listed([f"{grid.size:,}" for grid in grids])
             yield {
                 "model": model.name,
                 "verdict": "holds" if settled else "fails",
@@ -164,3 +166,8 @@ class Auditor:
                     f"{values} on grids of {sizes} points."
                 ),
             }
+
+
+def _usual_transforms(grid: Grid) -> list[str]:
+    are_probabilities = all(limits == (0, 1) for limits in grid.dvs.values())
+    return ["exp", "log", "logit", "probit"] if are_probabilities else ["exp", "log"]

@@ -53,7 +53,8 @@ class DataPrior(Options):
 
     def derive(self, models: Sequence[Model], design: Design, folds: int | None, runner: Runner) -> tuple[Array, Array]:
         """Each model's prior and its standard error, which is 0 where all data sets can be listed."""
-        scoring, possible = Scoring.rough([self.criterion], folds), outcomes(models[0], design) or 0
+        scoring = Scoring.rough([self.criterion], folds)
+        possible = outcomes(models[0], design) or 0
         listable = self.data_prior == "uniform" and possible <= 4 * self._datasets
         source = "all" if listable else self.data_prior
         size = batch_size(design.size, sum(scoring.cost(model, design) for model in models))
@@ -67,7 +68,8 @@ class DataPrior(Options):
         if scores.usable.mean() < 0.99:
             raise RunError("over 1% of the data prior's data sets could not be scored\n  Use another `criterion`.")
         wins = scores.wins()[scores.usable]
-        return wins.mean(axis=0), wins.std(axis=0) / len(wins) ** 0.5 * (not listable)
+        se = np.zeros(len(models)) if listable else wins.std(axis=0) / len(wins) ** 0.5
+        return wins.mean(axis=0), se
 
 
 def _measure(

@@ -43,6 +43,11 @@ def _each_criterion(value: Any) -> Any:
     return value if isinstance(value, dict) else dict.fromkeys(("nml", "fia", "evidence", "cv"), value)
 
 
+def _kind_of_prior(value: Any) -> str:
+    is_data_prior = isinstance(value, DataPrior) or (isinstance(value, dict) and "data_prior" in value)
+    return "<data>" if is_data_prior else "<numbers>"
+
+
 class Compare(Pooling, Selecting):
     precision: Annotated[
         dict[Criterion, Precision],
@@ -51,12 +56,7 @@ class Compare(Pooling, Selecting):
     """The wanted standard error on the log-likelihood scale, which is half that of a score. One, or one per
     criterion."""
     model_prior: Annotated[
-        Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")],
-        Discriminator(
-            lambda v: (
-                "<data>" if isinstance(v, DataPrior) or (isinstance(v, dict) and "data_prior" in v) else "<numbers>"
-            )
-        ),
+        Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")], Discriminator(_kind_of_prior)
     ] = {}
     """A number for each model, or a `data_prior` to derive them from."""
     nested: Nested = []
@@ -158,8 +158,8 @@ class Compare(Pooling, Selecting):
             f"Each of {counted(len(participants), 'data set')} was scored on its own design.",
             describe.fitting(models),
             self.criteria_text(models),
-            several and "Frequencies and protected exceedance come from random-effects selection.",
-            isinstance(self.model_prior, DataPrior) and str(self.model_prior),
+            "Frequencies and protected exceedance come from random-effects selection." if several else "",
+            str(self.model_prior) if isinstance(self.model_prior, DataPrior) else "",
         )
         section.citations = citations.of(self.criteria) + (citations.GROUP if several else [])
         return section

@@ -112,9 +112,7 @@ class Comparison:
 
     def _caveats(self, criterion: str, m: int, members: Sequence[int]) -> list[str]:
         """Return what qualifies the score of one model, summed over some participants."""
-        caveats = []
-        if self.fitted[m].model.noisy:
-            caveats.append("approximate")
+        caveats = list(filter(None, [self.fitted[m].model.likelihood.caveat]))
         needed = [self.too_few_for_fia[d].trials for d in members if d in self.too_few_for_fia]
         if criterion == "fia" and needed:
             caveats.append(f"unstable below {max(needed):,} trials")

@@ -12,10 +12,6 @@ from mfa_cli.inference.fit import FAILED
 
 LOCATED_TO = 0.005
 """A search finds an estimate to this share of its standard error."""
-WITHOUT_SE = 1e-4
-"""It finds one that has none to this share of its usual range."""
-SIMULATED = 0.02
-"""Under a simulated likelihood it finds one to this share of its usual range."""
 SE_SHARE = 0.02
 
 
@@ -36,8 +32,7 @@ def _estimates(name: str, fitted: Sequence[Fitted]) -> Table:
     columns = {key: values[by_participant] for key, values in whole.items()}
     errors = {"estimate": columns.pop("error"), "se": SE_SHARE * columns["se"]}
     notes = ["An estimate has no standard error where it lies on a bound or the data do not identify it."]
-    if any(each.model.noisy for each in fitted):
-        notes.append("A simulated likelihood is too rough to give any.")
+    notes += dict.fromkeys(each.model.likelihood.errors_method for each in fitted if each.model.likelihood.caveat)
     is_shown = len(fitted[0].participants) == 1 and len(by_participant) > 0
     hidden = ("participant",) if any(columns["note"]) else ("participant", "note")
     return Table(name, "Estimates", columns, tuple(notes), "main" if is_shown else "data", hidden, errors)
@@ -48,7 +43,7 @@ def _columns(fitted: Fitted) -> dict[str, Array]:
     participant, parameter = np.nonzero(fits.touched)
     width = np.ptp(fitted.model.space.usual, axis=0)
     failed = (fits.status == FAILED)[:, None]
-    without_se = (SIMULATED if fitted.model.noisy else WITHOUT_SE) * width
+    without_se = fitted.model.likelihood.location_error * width
     error = np.where(np.isfinite(fitted.se), LOCATED_TO * fitted.se, without_se)
     note = np.select([failed, fitted.undetermined, fitted.on_bound], ["fit failed", UNDETERMINED, ON_BOUND], "")
     return {

@@ -46,9 +46,9 @@ class Fit(Pooling):
         section.warnings += [text for each in fitted for text in each.warnings()]
         section.methods = sentences(
             f"Each model was fitted to {counted(len(participants), 'data set')}.",
-            self.pool is not None and "Participants were pooled.",
+            "" if self.pool is None else "Participants were pooled.",
             describe.fitting(setup.models),
-            not all(model.noisy for model in setup.models) and "Standard errors come from the observed information.",
+            *dict.fromkeys(model.likelihood.errors_method for model in setup.models),
         )
         section.citations = citations.of(["aic", "bic"])
         return section

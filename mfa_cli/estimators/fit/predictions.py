@@ -40,7 +40,12 @@ class Predictions:
             "observed": observed[defined],
             "predicted": self.predicted[defined],
         }
-        shares = np.array([SIMULATED_ERROR if _simulates(each) else COMPUTED_ERROR for each in self.models])
+        shares = np.array(
+            [
+                SIMULATED_ERROR if each.family.samples_predictions(each.design) else COMPUTED_ERROR
+                for each in self.models
+            ]
+        )
         errors = {"predicted": shares[model] * (1 + np.abs(columns["predicted"]))}
         return Table(name, "Observed and predicted", columns, role="data", errors=errors)
 
@@ -59,14 +64,8 @@ class Predictions:
         caption = "Observed (points) and predicted (lines)" if lines else "Observed against predicted"
         caption += ", averaged over participants." if len(self.names) > 1 else "."
         per_model = len(panels) // len(self.models)
-        return Figure(name, caption, panels, per_model if 1 < per_model <= 5 else 3)
+        return Figure(name, caption, panels, per_model if 1 < per_model <= 4 else 3)
 
     def _means(self, values: Array, counted: Array) -> dict[tuple[str, str], Array]:
         with np.errstate(invalid="ignore"):
             return dict(zip(self.statistics, values.sum(axis=0, where=counted) / counted.sum(axis=0)))
-
-
-def _simulates(model: Model) -> bool:
-    """Say whether a model's predictions are simulated. A learner's are exact where it has no task."""
-    has_no_task = model.family.needs_bandit and not model.design.bandit
-    return model.family.samples_expectations and not has_no_task

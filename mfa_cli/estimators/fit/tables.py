@@ -12,12 +12,12 @@ from mfa_cli.core.output import Role, Table, sampled, shared
 from mfa_cli.core.precision import SEARCH_ERROR
 from mfa_cli.estimators.base import counted
 from mfa_cli.estimators.fit.predictions import Predictions
-from mfa_cli.estimators.shared import describe
 from mfa_cli.estimators.shared.fitting import Fitted
 from mfa_cli.estimators.shared.observed import parameter_counts
 from mfa_cli.inference.chi_square import tail, too_sparse
 from mfa_cli.inference.criteria import information_criterion
 from mfa_cli.inference.fit import AT_BOUND, FAILED, STATUS
+from mfa_cli.responses.categorical import totals
 
 MOST_SHOWN = 12
 """With more fits than this, only their sums are shown."""
@@ -31,7 +31,8 @@ def fit_tables(name: str, title: str, fitted: Sequence[Fitted], predictions: Pre
     participants = fitted[0].participants
     models = [each.model for each in fitted]
     fits = [each.fits for each in fitted]
-    approximate = any(model.noisy for model in models)
+    notes = tuple(dict.fromkeys(model.likelihood.note for model in models if model.likelihood.note))
+    approximate = bool(notes)
 
     def across(field: str) -> Array:
         return np.stack([getattr(each, field) for each in fits], axis=1)
@@ -57,12 +58,12 @@ def fit_tables(name: str, title: str, fitted: Sequence[Fitted], predictions: Pre
         errors["p"] = test.pop("p_error")
     columns |= test
     if approximate:
-        columns["likelihood"] = np.array(["approximate" if model.noisy else "exact" for model in models])
+        columns["likelihood"] = np.array([model.likelihood.label for model in models])
         columns["bias"] = across("bias")
         errors["bias"] = errors["log_likelihood"]
     columns["status"] = STATUS[across("status")]
     # Of many equally good estimates, some lie on a bound and some do not.
-    is_arbitrary = np.transpose([each.undetermined.any(axis=1) | each.model.noisy for each in fitted])
+    is_arbitrary = np.transpose([each.undetermined.any(axis=1) for each in fitted]) | (columns["se"] > 0)
     errors["status"] = np.where(is_arbitrary & (across("status") != FAILED), inf, 0)
     columns = {key: np.broadcast_to(column, value.shape) for key, column in columns.items()}
 
@@ -74,7 +75,6 @@ def fit_tables(name: str, title: str, fitted: Sequence[Fitted], predictions: Pre
     if not any(columns.get("note", np.empty(0)).flat):
         hidden.append("note")
     role: Role = "main" if value.size <= MOST_SHOWN or len(participants) == 1 else "data"
-    notes = (describe.APPROXIMATE,) if approximate else ()
     main = Table(name, title, _flat(columns), notes, role, tuple(hidden), _flat(errors))
     return [main, _sums(main, columns, fitted)] if len(participants) > 1 else [main]
 
@@ -87,8 +87,8 @@ def _test_of_fit(
     participants: Sequence[Participant], fitted: Sequence[Fitted], columns: Columns, expected: Array, error: Array
 ) -> Columns:
     """Return G2 against the saturated model with its test, for the kind of data that has such a model."""
-    saturated = [found for each in participants if (found := each.data.response.saturated(each.data))]
-    if not saturated:
+    saturated = [each.data.response.saturated(each.data) for each in participants]
+    if saturated[0] is None:
         return {}
     best, free_rates = np.moveaxis(np.array(saturated), 1, 0)
     g2 = np.maximum(2 * (best - columns["log_likelihood"]), 0)
@@ -96,11 +96,10 @@ def _test_of_fit(
     # An estimate that a bound holds has not been free to improve the fit, so the test does not count it.
     held = np.transpose([each.on_bound.sum(axis=1) for each in fitted])
     tested = np.minimum(df + held, free_rates.astype(int))
-    has_trials = np.array([_has_trials(each) for each in participants])
+    has_trials = np.array([totals(each.data).ravel() > 0 for each in participants])
     expected = np.where(has_trials[:, None], expected, np.nan)
     sparse = np.transpose([too_sparse(expected[:, m], tested[:, m]) for m in range(len(fitted))])
-    is_simulated = np.array([each.model.noisy for each in fitted])
-    has_p = (df > 0) & ~sparse & ~is_simulated & np.transpose([each.sound for each in fitted])
+    has_p = (df > 0) & ~sparse & (columns["se"] == 0) & np.transpose([each.sound for each in fitted])
     note = np.select(
         [(df > 0) & sparse, has_p & (tested > df)],
         ["too sparse for a chi-square p", np.char.mod("p has %d df, as bounds hold estimates", tested)],
@@ -108,12 +107,6 @@ def _test_of_fit(
     )
     p = np.where(has_p, tail(tested, g2), np.nan)
     return {"g2": g2, "df": df, "p": p, "note": note, "p_error": np.abs(tail(tested, g2 + error) - p)}
-
-
-def _has_trials(participant: Participant) -> Array:
-    """Mark the categories, cell by cell, whose tree has any trials."""
-    sizes = [len(tree.categories) for tree in participant.data.design.trees]
-    return np.repeat(participant.data.trials()[0] > 0, sizes, axis=1).ravel()
 
 
 def _sums(main: Table, columns: Columns, fitted: Sequence[Fitted]) -> Table:

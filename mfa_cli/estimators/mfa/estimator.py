@@ -1,31 +1,27 @@
 """The options, checks and work of `estimator: mfa`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.options import one_or_more
-from mfa_cli.core.output import Figure, Panel, Raster, Row, Section, Table, sampled
+from mfa_cli.core.output import Figure, Section
 from mfa_cli.core.task import Runner
 from mfa_cli.estimators.base import Plan, Precision, Setup, counted, listed, sentences
+from mfa_cli.estimators.mfa.results import Case, table
 from mfa_cli.estimators.shared import citations
-from mfa_cli.estimators.shared.grids import (
-    MAX_COMPUTED_GRID,
-    GridOptions,
-    Measured,
-    check_transforms,
-    dv_name,
-    grid_seconds,
-)
+from mfa_cli.estimators.shared.grids import MAX_COMPUTED_GRID, GridOptions, check_transforms, dv_name, grid_seconds
 from mfa_cli.inference.flexibility import Grid
-from mfa_cli.numerics.occupancy import cells_per_axis
 
 MOST_PANELS = 12
-MOST_CELLS_DRAWN = 4e6
+BLOCK_BYTES = 8e7
+"""The predictions that are held at one time take at most this much memory."""
+BYTES_PER_PREDICTION = 40
+BYTES_PER_SCATTERED_CELL = 20
+"""A cell takes this much where cells cannot be kept as a table with a byte for each."""
+MOST_TABULATED_DVS = 8
 
 
 class Mfa(GridOptions):
@@ -47,45 +43,46 @@ class Mfa(GridOptions):
         return {"model": setup.names, "transform": self.transforms}
 
     def plan(self, setup: Setup) -> Plan:
-        faults, grids = Faults(), []
+        faults = Faults()
         check_transforms(self.transforms, faults)
+        grids = []
         for model in setup.models:
             with faults.under():
-                grids.append(grid := self.grid(model))
-                if self.sample and model.space.conditions and grid.size > MAX_COMPUTED_GRID:
-                    raise refuse(
-                        f"under constraints, a grid to sample has {MAX_COMPUTED_GRID:,} points at most",
-                        "Use larger steps.",
-                        "sample",
-                    )
-                if self.sample and self.sample > grid.count():
-                    raise refuse(
-                        f"the grid of '{model.name}' has only {grid.count():,} points",
-                        "Sample no more than that.",
-                        "sample",
-                    )
+                grids.append(self.grid(model))
+                self._check_sample(grids[-1])
         faults.raise_any()
+        transforms = len(self.transforms)
+        size = f"{counted(sum(grid.size for grid in grids), 'grid point')}, {counted(transforms, 'transform')}"
+        seconds = sum(grid_seconds(grid, transforms) for grid in grids)
+        return Plan(size, seconds, transforms * self._bytes(grids))
+
+    def _check_sample(self, grid: Grid) -> None:
+        if not self.sample:
+            return
+        if grid.model.space.conditions and grid.size > MAX_COMPUTED_GRID:
+            cause = f"under constraints, a grid to sample has {MAX_COMPUTED_GRID:,} points at most"
+            raise refuse(cause, "Use larger steps.", "sample")
+        if self.sample > grid.count():
+            cause = f"the grid of '{grid.model.name}' has only {grid.count():,} points"
+            raise refuse(cause, "Sample no more than that.", "sample")
+
+    def _bytes(self, grids: Sequence[Grid]) -> float:
+        """Estimate the memory that one transform takes."""
         largest = max(grid.size for grid in grids)
-        scattered = self.normalize == "max" or self.cells or max(len(grid.dvs) for grid in grids) > 8
-        return Plan(
-            (
-                f"{counted(sum(grid.size for grid in grids), 'grid point')}, "
-                f"{counted(len(self.transforms), 'transform')}"
-            ),
-            sum(grid_seconds(grid, len(self.transforms)) for grid in grids),
-            len(self.transforms) * (min(largest, 2e6) * 40 + largest * (20 if scattered else 1)),
-        )
+        scattered = self.normalize == "max" or self.cells or max(len(grid.dvs) for grid in grids) > MOST_TABULATED_DVS
+        cells = largest * BYTES_PER_SCATTERED_CELL if scattered else largest
+        return min(largest * BYTES_PER_PREDICTION, BLOCK_BYTES) + cells
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         grids = [self.grid(model) for model in setup.models]
         measured = self.measure(grids, self.transforms, runner, self.precision, self.cells, self.sample)
         cases = [
-            _Case(grid, name, each) for grid, row in zip(grids, measured) for name, each in zip(self.transforms, row)
+            Case(grid, name, each) for grid, row in zip(grids, measured) for name, each in zip(self.transforms, row)
         ]
         dvs = "; ".join(dict.fromkeys(listed([dv_name(dv) for dv in grid.dvs]) for grid in grids))
         spans = [f"{grid.model.label}: {_grid_text(grid)}." for grid in grids]
         section = Section(setup.name, self.title or "Model Flexibility Analysis")
-        section.tables = [_table(setup.name, section.title, cases, (f"DVs: {dvs}.", *spans))]
+        section.tables = [table(setup.name, section.title, cases, (f"DVs: {dvs}.", *spans))]
         section.warnings = [warning for case in cases for warning in case.warnings()]
         drawn = [case for case in cases if case.drawable]
         if self.figure and 0 < len(drawn) <= MOST_PANELS:
@@ -98,62 +95,11 @@ class Mfa(GridOptions):
             if self.normalize == "range"
             else "Transformed DVs were divided by their maximum.",
             f"Complexity is the share that a model occupies of {cells}.",
-            self.sample is not None and f"Of each grid, {self.sample:,} points were drawn at random.",
+            f"Of each grid, {self.sample:,} points were drawn at random." if self.sample else "",
             f"The grids were as follows. {' '.join(spans)}",
         )
         section.citations = [citations.MFA, citations.CRITIQUE]
         return section
-
-
-@dataclass(frozen=True)
-class _Case:
-    grid: Grid
-    transform: str
-    measured: Measured
-
-    def row(self) -> Row:
-        found, complexity, se = self.measured.first, self.measured.complexity, self.measured.se
-        row: Row = {"model": self.grid.model.name, "transform": self.transform, "complexity": complexity, "se": se}
-        row["occupied"] = complexity * found.cells if se else len(found.occupied)
-        return row | {key: getattr(found, key) for key in ("cells", "predictions", "dropped", "outside")}
-
-    def warnings(self) -> Iterator[str]:
-        found, case = self.measured.first, f"{self.grid.model.label}, {self.transform}"
-        if found.outside:
-            yield f"{case}: {found.outside:,} of {found.predictions:,} predictions lie outside the unit cube."
-        elif self.measured.complexity > 1:
-            yield f"{case}: the complexity is above 1, as the cube's edges cut many of so few cells."
-        if found.dropped:
-            yield f"{case}: {found.dropped:,} predictions have an undefined DV and were dropped."
-
-    @property
-    def drawable(self) -> bool:
-        found = self.measured.first
-        return len(self.grid.dvs) == 2 and found.cells <= MOST_CELLS_DRAWN and not found.outside
-
-    def panel(self) -> Panel:
-        """The first DV runs upward, as the hit rate does in an ROC."""
-        found, suffix = self.measured.first, "" if self.transform == "identity" else f" ({self.transform})"
-        side, ((bottom, top), (left, right)) = cells_per_axis(found.resolution), found.scale
-        reach = side / found.resolution
-        extent = (left, left + reach * (right - left), bottom, bottom + reach * (top - bottom))
-        y, x = (dv_name(dv).replace("_", " ") + suffix for dv in self.grid.dvs)
-        title, raster = (
-            f"{self.grid.model.label}: {self.measured.complexity:.3f}",
-            Raster(found.occupied.plane(side).T, extent),
-        )
-        return Panel(title, x, y, [raster], (left, right), (bottom, top), square=True)
-
-
-def _table(name: str, title: str, cases: Sequence[_Case], notes: tuple[str, ...]) -> Table:
-    rows, se = [case.row() for case in cases], np.array([case.measured.se for case in cases])
-    # Solvers differ in their last digits between machines, which can move a prediction across an edge.
-    edges = [0 if case.grid.model.family.closed_form else 2e-4 for case in cases]
-    errors = sampled("complexity", se, floor=edges)
-    errors["occupied"] = errors["complexity"] * [row["cells"] for row in rows]
-    hidden = [key for key in ("dropped", "outside") if not any(row[key] for row in rows)]
-    hidden += ["predictions"] * all(row["predictions"] == row["cells"] for row in rows)
-    return Table.from_rows(name, title, rows, notes=notes, hidden=tuple(hidden), errors=errors)
 
 
 def _grid_text(grid: Grid) -> str:

@@ -1,6 +1,6 @@
 """The options, checks and work of `estimator: nml`."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import refuse
@@ -16,11 +16,20 @@ from mfa_cli.responses.outcomes import free_rates
 
 MAX_OUTCOMES = 10**8
 EVOLUTION = "Each data set was fitted by differential evolution (50 particles, 300 iterations)."
+EVOLUTION_COST = 30
+"""A fit by differential evolution takes about this many times as long."""
+
+
+class Method(NamedTuple):
+    scale: str
+    words: str
+
+
 METHODS = {
-    "exact": ("sum", "listing every possible data set"),
-    "sampled": ("sum", "importance sampling of simulated data sets"),
-    "quadrature": ("integral", "Gauss-Legendre quadrature"),
-    "monte_carlo": ("integral", "uniform Monte Carlo samples"),
+    "exact": Method("sum", "listing every possible data set"),
+    "sampled": Method("sum", "importance sampling of simulated data sets"),
+    "quadrature": Method("integral", "Gauss-Legendre quadrature"),
+    "monte_carlo": Method("integral", "uniform Monte Carlo samples"),
 }
 
 
@@ -39,52 +48,56 @@ class Nml(ComplexityOptions):
             return self.method
         return "monte_carlo" if self.samples else choose_method(model, design, self.scale, self.precision)
 
+    @property
+    def _evolves(self) -> bool:
+        return self.optimizer == "differential_evolution"
+
+    def _check(self, model: Model, design: Design) -> None:
+        """Raise InputError unless the options suit each other, and this model and design."""
+        listable = outcomes(model, design) or 0
+        if not listable and (self.scale == "integral" or self.method == "exact"):
+            cause = f"model '{model.name}' does not describe counts without covariates"
+            raise refuse(cause, "Leave `scale` and `method` at their defaults.")
+        method = self._method(model, design)
+        scale = METHODS[method].scale
+        if scale != self.scale:
+            raise refuse(f"method '{method}' is for the {scale}", f"Set `scale: {scale}`.")
+        if method == "exact" and listable > MAX_OUTCOMES:
+            raise refuse(f"the design has over {MAX_OUTCOMES:,} possible data sets", "Use `method: auto`.", "method")
+        if method == "quadrature" and free_rates(design) > QUADRATURE_DIMENSIONS:
+            cause = f"quadrature takes {QUADRATURE_DIMENSIONS} free rates at most"
+            raise refuse(cause, "Use `method: auto`.", "method")
+        if self.samples and method != "monte_carlo":
+            raise refuse("`samples` is for `method: monte_carlo`", "Ask for a `precision` instead.", "samples")
+        if self._evolves and method == "sampled":
+            raise refuse("sampled NML has no choice of optimizer", "Remove `optimizer`.", "optimizer")
+
     def plan(self, setup: Setup) -> Plan:
-        fits = seconds = 0.0
+        fits = 0.0
+        seconds = 0.0
         for model, design in self.cases(setup):
-            listable = outcomes(model, design)
-            if not listable and (self.scale == "integral" or self.method == "exact"):
-                raise refuse(
-                    f"model '{model.name}' does not describe counts", "Leave `scale` and `method` at their defaults."
-                )
-            if METHODS[method := self._method(model, design)][0] != self.scale:
-                raise refuse(
-                    f"method '{method}' is for the {METHODS[method][0]}", f"Set `scale: {METHODS[method][0]}`."
-                )
-            if method == "exact" and (listable or 0) > MAX_OUTCOMES:
-                raise refuse(
-                    f"the design has over {MAX_OUTCOMES:,} possible data sets", "Use `method: auto`.", "method"
-                )
-            if method == "quadrature" and free_rates(design) > QUADRATURE_DIMENSIONS:
-                raise refuse(
-                    f"quadrature takes {QUADRATURE_DIMENSIONS} free rates at most", "Use `method: auto`.", "method"
-                )
-            if self.samples and method != "monte_carlo":
-                raise refuse("`samples` is for `method: monte_carlo`", "Ask for a `precision` instead.", "samples")
-            if self.optimizer != "newton" and method == "sampled":
-                raise refuse("sampled NML has no choice of optimizer", "Remove `optimizer`.", "optimizer")
-            count = self.samples or expected_fits(model, design, method, self.precision)
-            fits, seconds = (
-                fits + count,
-                seconds + count * fit_seconds(model, design) * (1 if self.optimizer == "newton" else 30),
-            )
-        return Plan(f"about {counted(fits, 'fit')}", seconds)
+            self._check(model, design)
+            count = self.samples or expected_fits(model, design, self._method(model, design), self.precision)
+            fits += count
+            seconds += count * fit_seconds(model, design)
+        return Plan(f"about {counted(fits, 'fit')}", seconds * EVOLUTION_COST if self._evolves else seconds)
 
     def run(self, setup: Setup, runner: Runner) -> Section:
-        cases, evolution = self.cases(setup), self.optimizer != "newton"
-        found = [nml(*case, self.precision, runner, self._method(*case), self.samples, evolution) for case in cases]
-        extras = [
-            {"method": each.method + " (approximate)" * model.noisy, "fits": each.estimate.draws}
-            for each, (model, _) in zip(found, cases)
-        ]
+        cases = self.cases(setup)
+        found = [nml(*case, self.precision, runner, self._method(*case), self.samples, self._evolves) for case in cases]
+        extras = []
+        for each, (model, _) in zip(found, cases):
+            caveat = model.likelihood.caveat
+            extras.append(
+                {"method": f"{each.method} ({caveat})" if caveat else each.method, "fits": each.estimate.draws}
+            )
         over = "the sum over all possible data sets" if self.scale == "sum" else "the integral over response rates"
         meaning = f"the natural log of {over} of the likelihood, maximised within the parameter ranges"
-        section = self.section(
-            setup, "NML complexity", [each.estimate for each in found], extras, f"Complexity is {meaning}:"
-        )
-        methods = listed([METHODS[method][1] for method in dict.fromkeys(each.method for each in found)])
+        estimates = [each.estimate for each in found]
+        section = self.section(setup, "NML complexity", estimates, extras, f"Complexity is {meaning}:")
+        methods = listed([METHODS[method].words for method in dict.fromkeys(each.method for each in found)])
         sizes = listed(list(dict.fromkeys(describe.trials(design) for _, design in cases)), 3)
-        fitting = EVOLUTION if evolution else describe.fitting([model.opening([]) for model in setup.models])
+        fitting = EVOLUTION if self._evolves else describe.fitting([model.opening([]) for model in setup.models])
         section.methods = f"The NML complexity, {meaning}, was found by {methods}, with {sizes}. {fitting}"
         section.citations = citations.of(["nml"])
         return section

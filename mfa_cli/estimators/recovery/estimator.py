@@ -14,9 +14,10 @@ from mfa_cli.core.options import Names
 from mfa_cli.core.output import Section
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.estimators.base import Datasets, Plan, Precision, Setup, counted, listed, sentences
-from mfa_cli.estimators.recovery.confusion import Run, add_confusion
+from mfa_cli.estimators.recovery.confusion import add_confusion
 from mfa_cli.estimators.recovery.landscapes import add_landscapes, comparable
 from mfa_cli.estimators.recovery.recovered import add_recovered
+from mfa_cli.estimators.recovery.runs import Run
 from mfa_cli.estimators.shared import citations, describe, needs
 from mfa_cli.estimators.shared.complexity import Sweep
 from mfa_cli.estimators.shared.generating import Cast, Generating
@@ -35,6 +36,7 @@ from mfa_cli.models.model import Model
 
 DEFAULT_DATASETS = 200
 MAX_FITS = 10_000_000
+BYTES_PER_FIT = 1200
 
 
 class Recovery(Generating, Selecting):
@@ -111,17 +113,16 @@ class Recovery(Generating, Selecting):
             faults.add("`datasets` and `precision` both set the size of the study", "Keep one.", "precision")
         faults.raise_any()
         each = self._datasets * len(generators)
-        if (fits := each * len(sweep) * len(setup.models)) > MAX_FITS:
-            raise refuse(
-                f"the study has {fits:,} fits, and {MAX_FITS:,} is the limit", "Use fewer data sets.", "datasets"
-            )
+        fits = each * len(sweep) * len(setup.models)
+        if fits > MAX_FITS:
+            cause = f"the study has {fits:,} fits, and {MAX_FITS:,} is the limit"
+            raise refuse(cause, "Use fewer data sets.", "datasets")
         seconds = each * sum(scoring.cost(model, own[0]) for model in setup.models for own in sweep.values())
+        seconds += penalty_seconds(scoring, setup.models, designs)
         # Only where it is cheap to tell. For other models, the recovered parameters show it.
-        unidentified = needs.not_identified([model for model in setup.models if model.family.tabulated], designs)
-        warnings = [f"{each}." for each in unidentified]
-        return Plan(
-            counted(fits, "fit"), seconds + penalty_seconds(scoring, setup.models, designs), 1200 * fits, warnings
-        )
+        cheap = [model for model in setup.models if model.family.closed_form]
+        warnings = [f"{text}." for text in needs.not_identified(cheap, designs)]
+        return Plan(counted(fits, "fit"), seconds, BYTES_PER_FIT * fits, warnings)
 
     def run(self, setup: Setup, runner: Runner) -> Section:
         models = setup.models

@@ -16,7 +16,7 @@ from mfa_cli.core.output import Figure, Panel, Row, Rule, Section, Series, Table
 from mfa_cli.core.precision import SE_SHARE
 from mfa_cli.core.task import Result, Runner
 from mfa_cli.estimators.base import Setup
-from mfa_cli.estimators.recovery.confusion import Run
+from mfa_cli.estimators.recovery.runs import Run
 from mfa_cli.estimators.shared import citations
 from mfa_cli.estimators.shared.fitting import fit_all
 from mfa_cli.inference.criteria import side_by_side
@@ -25,6 +25,7 @@ from mfa_cli.inference.fit import FAILED
 RESAMPLES = 40
 LEAST_DATASETS = 10
 MOST_PANELS = 15
+MOST_SHOWN = 10
 NOTE = (
     "The difference is the deviance of the model less that of the other; below the cut it speaks for the "
     "model. `correct` is how often the cut names the generator, on data sets that did not set it."
@@ -66,13 +67,19 @@ class Landscape:
 
     def separation(self) -> Row:
         """The cut's error is from a bootstrap, and its merit from two-fold cross-validation."""
-        rng, sides = np.random.default_rng(0), (self.below, self.above)
-        cuts = [best_cut(*(rng.choice(side, len(side)) for side in sides)) for _ in range(RESAMPLES)]
-        halves = [best_cut(*(side[start::2] for side in sides)) for start in (1, 0)]
-        hits = [self.below < np.resize(halves, len(self.below)), self.above > np.resize(halves, len(self.above))]
+        rng = np.random.default_rng(0)
+        sides = (self.below, self.above)
+        resampled = [best_cut(*(rng.choice(side, len(side)) for side in sides)) for _ in range(RESAMPLES)]
+        # The data sets at even places are judged by the cut of those at odd places, and the other way round.
+        crossed = [best_cut(*(side[start::2] for side in sides)) for start in (1, 0)]
+        hits = [self.below < np.resize(crossed, len(self.below)), self.above > np.resize(crossed, len(self.above))]
         variance = sum((side.sum() + 0.5) * ((~side).sum() + 0.5) / len(side) ** 3 for side in hits)
-        cut = {"cut": self.cut, "cut_se": np.std(cuts, ddof=1) or np.nan}
-        return self._head | cut | {"correct": np.mean([side.mean() for side in hits]), "correct_se": variance**0.5 / 2}
+        return self._head | {
+            "cut": self.cut,
+            "cut_se": np.std(resampled, ddof=1) or np.nan,
+            "correct": np.mean([side.mean() for side in hits]),
+            "correct_se": variance**0.5 / 2,
+        }
 
     def places(self) -> list[Row]:
         return [
@@ -124,9 +131,11 @@ def add_landscapes(
     # The data sets are the same on every machine, but one fit can move the best cut to another gap between them.
     errors = sampled("cut", cut_se, floor=0.002, se_column="cut_se")
     errors |= {"correct": 0.001 + correct_se / 5, "correct_se": SE_SHARE * correct_se}
-    title, role = "The cut that separates two models best", "main" if len(cuts) <= 10 else "data"
+    role = "main" if len(cuts) <= MOST_SHOWN else "data"
+    title = "The cut that separates two models best"
     section.tables.append(Table.from_rows(name, title, cuts, notes=(NOTE,), role=role, errors=errors))
-    if places := [row for each in landscapes for row in each.places()]:
+    places = [row for each in landscapes for row in each.places()]
+    if places:
         errors = shared(0.002, "difference share_model share_other") | {"favours": np.inf}
         title = "Observed differences"
         section.tables.append(Table.from_rows(f"{setup.name}_observed", title, places, role="data", errors=errors))

@@ -30,17 +30,19 @@ def trials_needed(setup: Setup, diagonal: list[Row], criteria: list[str], target
         by_trials: dict[float, list[Row]] = {}
         for row in (row for row in diagonal if row["criterion"] == criterion):
             by_trials.setdefault(row["trials"], []).append(row)
-        enough, perhaps, surely = (
-            next((n for n, own in by_trials.items() if all(row[key] >= target for row in own)), None)
-            for key in ("confusion", "high", "low")
-        )
+        enough = _fewest(by_trials, "confusion", target)
         worst = min(by_trials[enough or max(by_trials)], key=lambda row: row["confusion"])
-        answer = f"reached at {enough:g}" if enough else f"not reached by {max(by_trials):g}"
         rows.append(
-            {"criterion": criterion, "target": target, "trials": enough, "trials_low": perhaps, "trials_high": surely}
-            | {"model": worst["simulated"]}
-            | {key: worst[key] for key in ("confusion", "low", "high")}
-            | {"answer": answer}
+            {
+                "criterion": criterion,
+                "target": target,
+                "trials": enough,
+                "trials_low": _fewest(by_trials, "high", target),
+                "trials_high": _fewest(by_trials, "low", target),
+                "model": worst["simulated"],
+                **{key: worst[key] for key in ("confusion", "low", "high")},
+                "answer": f"reached at {enough:g}" if enough else f"not reached by {max(by_trials):g}",
+            }
         )
     note = (
         "`trials_low` is the fewest at which every interval reaches the target, and `trials_high` the fewest at "
@@ -50,3 +52,8 @@ def trials_needed(setup: Setup, diagonal: list[Row], criteria: list[str], target
     return Table.from_rows(
         f"{setup.name}_target", "Trials needed", rows, notes=(note,), hidden=("trials",), errors=errors
     )
+
+
+def _fewest(by_trials: dict[float, list[Row]], column: str, target: float) -> float | None:
+    """Return the fewest trials at which this column reaches the target for every generator."""
+    return next((trials for trials, rows in by_trials.items() if all(row[column] >= target for row in rows)), None)

@@ -1,8 +1,9 @@
 """What `nml` and `fia` share: the designs that they are asked about, and their table."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import inf
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -40,19 +41,6 @@ class ComplexityOptions(Pooling):
         own = setup.designs(model)
         return list(dict.fromkeys([design.scaled(trials) for trials in self.trials for design in own] or own))
 
-    def _owners(self, setup: Setup, model: Model, design: Design) -> str | None:
-        """Name the participants whose design this is, unless all have the same."""
-        if self.pool is None and len(set(setup.designs(model))) == 1:
-            return None
-        participants = self.participants(setup)
-        own = designs_of(participants) if self.pool is not None else setup.designs(model)
-        names = [
-            each.name
-            for each, unscaled in zip(participants, own)
-            if design in ([unscaled.scaled(trials) for trials in self.trials] or [unscaled])
-        ]
-        return None if len(names) == len(participants) else listed(names, 3)
-
     def cases(self, setup: Setup) -> list[tuple[Model, Design]]:
         """Raises InputError unless each model can be simulated and fitted."""
         needs.likelihood(setup.models)
@@ -62,37 +50,65 @@ class ComplexityOptions(Pooling):
         return cases
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
-        totals = {model.name: [str(d.total) for d in self.designs(setup, model)] for model in setup.models}
-        varied = max(map(len, totals.values())) > 1
-        return {"model": setup.names} | (
-            {"trials": sorted({n for each in totals.values() for n in each})} if varied else {}
-        )
+        totals = [[str(design.total) for design in self.designs(setup, model)] for model in setup.models]
+        axes = {"model": setup.names}
+        if max(map(len, totals)) > 1:
+            axes["trials"] = sorted({total for own in totals for total in own})
+        return axes
 
     def section(
         self, setup: Setup, title: str, estimates: Sequence[Estimate], extras: Sequence[Row], note: str
     ) -> Section:
-        cases, title = self.cases(setup), self.title or title
-        rows: list[dict[str, Any]] = [
-            {"model": model.name, "participants": self._owners(setup, model, design)}
-            | {"trials": design.total, "per_cell": describe.per_cell(design), "k": len(touched_in(model, design))}
-            | {"complexity": each.value if each.converged else None, "se": each.se if each.converged else None}
-            | extra
-            | {"ess": round(each.ess) if each.se and np.isfinite(each.ess) else None}
-            for (model, design), each, extra in zip(cases, estimates, extras)
-        ]
-        if not any(row["participants"] for row in rows):
-            rows = [{key: value for key, value in row.items() if key != "participants"} for row in rows]
+        """Tabulate an estimate for each of `cases`, with the further columns in `extras`."""
+        cases = self.cases(setup)
+        section = Section(setup.name, self.title or title)
+        owners = {model.name: self._owners(setup, model) for model in setup.models}
+        rows = []
+        for (model, design), estimate, extra in zip(cases, estimates, extras):
+            row: Row = {"model": model.name}
+            if any(owners.values()):
+                row["participants"] = owners[model.name].get(design)
+            rows.append(row | _row(model, design, estimate, extra))
+            if not estimate.converged:
+                section.failures.append(_failure(model, design, estimate))
         notes = (note, *(f"{model.label}: {describe.ranges(model)}." for model in setup.models))
         se = np.array([each.se for each in estimates])
-        errors = sampled("complexity", se, floor=SEARCH_ERROR / 2) | shared(np.where(se > 0, inf, 0), "ess fits")
-        errors |= sampled("stable_from", [row.get("stable_from_se") for row in rows], 0, "stable_from_se")
+        errors = sampled("complexity", se, floor=SEARCH_ERROR / 2)
+        errors |= shared(np.where(se > 0, inf, 0), "ess fits")
+        errors |= sampled("stable_from", [row.get("stable_from_se") for row in rows], se_column="stable_from_se")
         hidden = () if self.trials else ("per_cell",)
-        table = Table.from_rows(setup.name, title, rows, notes=notes, hidden=hidden, errors=errors)
-        section = Section(setup.name, title, [table])
-        section.failures = [
-            f"the complexity of '{model.name}' at {design.total:,} trials did not converge and is left empty. "
-            f"It stood at {each.value:.2f} (se {each.se:.2g}): ask for a coarser `precision`, or narrow the ranges."
-            for (model, design), each in zip(cases, estimates)
-            if not each.converged
-        ]
+        section.tables.append(
+            Table.from_rows(setup.name, section.title, rows, notes=notes, hidden=hidden, errors=errors)
+        )
         return section
+
+    def _owners(self, setup: Setup, model: Model) -> dict[Design, str]:
+        """Name the participants who have each design, unless all have the same."""
+        own = designs_of(self.participants(setup)) if self.pool is not None else setup.designs(model)
+        if len(set(own)) == 1:
+            return {}
+        names = defaultdict(list)
+        for each, unscaled in zip(self.participants(setup), own):
+            for design in [unscaled.scaled(trials) for trials in self.trials] or [unscaled]:
+                names[design].append(each.name)
+        return {design: listed(members, 3) for design, members in names.items()}
+
+
+def _row(model: Model, design: Design, estimate: Estimate, extra: Row) -> Row:
+    is_sampled = estimate.se and np.isfinite(estimate.ess)
+    return {
+        "trials": design.total,
+        "per_cell": describe.per_cell(design),
+        "k": len(touched_in(model, design)),
+        "complexity": estimate.value if estimate.converged else None,
+        "se": estimate.se if estimate.converged else None,
+        **extra,
+        "ess": round(estimate.ess) if is_sampled else None,
+    }
+
+
+def _failure(model: Model, design: Design, estimate: Estimate) -> str:
+    return (
+        f"the complexity of '{model.name}' at {design.total:,} trials did not converge and is left empty. It stood at "
+        f"{estimate.value:.2f} (se {estimate.se:.2g}): ask for a coarser `precision`, or narrow the ranges."
+    )

@@ -15,20 +15,13 @@ CRITERIA = {
     "mfa": "MFA", "aic": "AIC", "bic": "BIC", "nml": "NML", "fia": "FIA", "evidence": "marginal likelihood",
     "cv": "cross-validation",
 }  # fmt: skip
-APPROXIMATE = (
-    "Simulated likelihoods are approximate: the maximum was scored again with ten times as many fresh draws, "
-    "and its standard error includes a bound on the bias."
-)
 
 
 def fitting(models: Sequence[Model]) -> str:
+    passes_defaults = any(each.space.guessed and each.space.opened is None for each in models)
     return sentences(
-        not all(each.noisy for each in models)
-        and "Likelihoods were maximised by damped Newton steps from several starts.",
-        any(each.space.guessed and each.space.opened is None for each in models)
-        and "Only the ranges that were stated bounded the estimates.",
-        any(each.noisy for each in models)
-        and f"Simulated ones were maximised by differential evolution. {APPROXIMATE}",
+        *dict.fromkeys(each.likelihood.method for each in models),
+        "Only the ranges that were stated bounded the estimates." if passes_defaults else "",
     )
 
 
@@ -91,10 +84,13 @@ def _by_cell(values: Sequence[float], design: Design) -> str:
 
 
 def trials(design: Design) -> str:
-    counts, unit = np.array(design.trials), "cell and tree" if design.trees else "cell"
-    amount = f"{counts.max():,}" if np.ptp(counts) == 0 else f"{counts.min():,} to {counts.max():,}"
-    blocks = f" in each of {design.blocks} blocks" * (design.blocks > 1)
-    return f"{amount} trials per {unit}{blocks} ({counted(len(design.cells), 'cell')}, {design.total:,} trials in all)"
+    counts = np.array(design.trials)
+    counts = counts[counts > 0]
+    amount = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts.max():,}"
+    unit = "cell and tree" if design.trees else "cell"
+    blocks = f" in each of {design.blocks} blocks" if design.blocks > 1 else ""
+    cells = counted(np.any(design.trials, axis=1).sum(), "cell")
+    return f"{amount} trials per {unit}{blocks} ({cells}, {design.total:,} trials in all)"
 
 
 def trials_of_all(designs: Sequence[Design]) -> str:
@@ -117,10 +113,8 @@ def model(declared: Model, kind: str) -> str:
         for name, setting in declared.space.settings.items()
         if setting.value not in (None, declared.space.defaults.get(name, Parameter()).value)
     ]
-    simulated = (
-        f", with a likelihood from {declared.recipe.simulated:,} simulated trials per cell" if declared.noisy else ""
-    )
-    return f"{declared.label} (type {kind}{simulated}) had {'; '.join([ranges(declared, mark_defaults=True), *fixed])}."
+    about = ", ".join(filter(None, [f"type {kind}", str(declared.likelihood)]))
+    return f"{declared.label} ({about}) had {'; '.join([ranges(declared, mark_defaults=True), *fixed])}."
 
 
 def task(declared: Model) -> str:

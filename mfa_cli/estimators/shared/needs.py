@@ -11,28 +11,28 @@ from mfa_cli.models.model import Model
 
 MAX_TERMS = 20_000_000
 SAME_TASK = "List only models of one task and design under `models`, and name their trees and categories alike."
+LEAVE_OUT = "it out of this analysis's `models`."
 
 
 def likelihood(models: Sequence[Model]) -> None:
     faults = Faults()
     for model in models:
         if not model.can_fit:
-            simulate = (
-                "Add `likelihood: {simulated: 10000}` to the model, or leave" if model.family.has_simulator else "Leave"
-            )
-            faults.add(f"model '{model.name}' has no likelihood", f"{simulate} it out of this analysis's `models`.")
+            can_simulate = model.family.has_simulator
+            start = "Add `likelihood: {simulated: 10000}` to the model, or leave" if can_simulate else "Leave"
+            faults.add(f"model '{model.name}' has no likelihood", f"{start} {LEAVE_OUT}")
     faults.raise_any()
 
 
 def simulator(models: Sequence[Model], designs: Sequence[Design] = ()) -> None:
-    """A way to simulate, and a design to do it on: each model's own, unless `designs` are given."""
+    """Require a way to simulate, and a design to do it on: each model's own, unless `designs` are given."""
     faults = Faults()
     for model in models:
+        obstacle = model.family.obstacle_to_simulation(model.design)
         if not model.family.has_simulator:
-            faults.add(f"model '{model.name}' cannot simulate data", "Leave it out of this analysis's `models`.")
-        elif model.family.needs_bandit and not model.design.bandit:
-            remedy = "Say what the arms pay: `design: {bandit: {probabilities: [0.2, 0.8], trials: 100}}`."
-            faults.add("learning models need a task to be simulated on", remedy)
+            faults.add(f"model '{model.name}' cannot simulate data", f"Leave {LEAVE_OUT}")
+        elif obstacle:
+            faults.add(obstacle.cause, obstacle.remedy)
         elif not designs and not model.design.trials:
             faults.add("the number of trials is not known", "Add `design: {trials: 100}` to the spec, or `data`.")
         elif max(design.size for design in designs or [model.design]) > MAX_TERMS:
@@ -41,27 +41,23 @@ def simulator(models: Sequence[Model], designs: Sequence[Design] = ()) -> None:
 
 
 def same_task(models: Sequence[Model]) -> None:
-    def task(model: Model) -> tuple[object, Design]:
-        return model.family.observes, model.design
-
+    first = models[0]
     for model in models[1:]:
-        if task(model) != task(models[0]):
-            cause = (
-                f"'{model.name}' describes {describe.task(model)}, and '{models[0].name}' {describe.task(models[0])}"
-            )
+        if model.experiment != first.experiment:
+            cause = f"'{model.name}' describes {describe.task(model)}, and '{first.name}' {describe.task(first)}"
             raise refuse(cause, SAME_TASK)
 
 
 def information(models: Sequence[Model], designs: Sequence[Design]) -> None:
-    """What FIA needs: an exact likelihood, and parameters that the design identifies."""
+    """Require what FIA needs: an exact likelihood, and parameters that the design identifies."""
     faults = Faults()
     for model in models:
-        if model.noisy:
-            faults.add(
-                f"FIA needs an exact likelihood, and that of '{model.name}' is simulated", "Use NML or evidence."
-            )
-        elif found := not_identified([model], designs):
-            faults.add(f"FIA is undefined: {found[0]}", "Fix or tie one of them, add conditions, or use NML.")
+        obstacle = model.likelihood.obstacle_to_information
+        if obstacle:
+            faults.add(f"FIA needs an exact likelihood of '{model.name}', and {obstacle}", "Use NML or evidence.")
+            continue
+        for text in not_identified([model], designs):
+            faults.add(f"FIA is undefined: {text}", "Fix or tie one of them, add conditions, or use NML.")
     faults.raise_any()
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer
@@ -21,15 +21,20 @@ from mfa_cli.models.model import Model
 
 POOLED = "pooled"
 SAMPLED = 5
+MOST_IN_BATCH = 500
+
+
+def _as_columns(value: Any) -> Any:
+    """Turn `true` into an empty list of columns, and one name into a list of it."""
+    if isinstance(value, bool):
+        return [] if value else None
+    return [value] if isinstance(value, str) else value
 
 
 class Pooling(Analysis):
     pool: Annotated[
         list[Name] | None,
-        BeforeValidator(
-            lambda v: ([] if v else None) if isinstance(v, bool) else [v] if isinstance(v, str) else v,
-            json_schema_input_type=bool | str | list[str],
-        ),
+        BeforeValidator(_as_columns, json_schema_input_type=bool | str | list[str]),
         PlainSerializer(lambda columns: columns or True, when_used="unless-none"),
     ] = None
     """`true` adds all participants up; a list of columns adds them up within the groups that those define."""
@@ -65,7 +70,8 @@ def check_fits(setup: Setup, models: Sequence[Model]) -> None:
 
 def check_task(participants: Sequence[Participant]) -> None:
     """Raise InputError where the data contradict the task that the spec states."""
-    contradicted = {each.name: text for each in participants if (text := each.data.response.contradiction(each.data))}
+    found = {each.name: each.data.response.contradiction(each.data) for each in participants}
+    contradicted = {name: text for name, text in found.items() if text}
     if contradicted:
         name, text = next(iter(contradicted.items()))
         others = f" ({counted(len(contradicted) - 1, 'more participant')} like this)" if len(contradicted) > 1 else ""
@@ -111,13 +117,13 @@ def designs_of(participants: Sequence[Participant]) -> list[Design]:
 
 def batches(participants: Sequence[Participant], seconds_per_term: float) -> list[Trials]:
     """Successive participants, stacked into tasks. One with many more trials than the others starts a new task."""
-    group: list[Trials] = []
-    found, widest = [], 0
+    groups: list[list[Trials]] = [[]]
+    widest = 0
     for each in participants:
         size = each.data.weights.size
-        if group and len(group) >= batch_size(max(widest, size), max(widest, size) * seconds_per_term, 500):
-            found.append(Trials.stack(group))
-            group, widest = [], 0
-        group.append(each.data)
         widest = max(widest, size)
-    return [*found, Trials.stack(group)]
+        if len(groups[-1]) >= batch_size(widest, widest * seconds_per_term, MOST_IN_BATCH):
+            groups.append([])
+            widest = size
+        groups[-1].append(each.data)
+    return [Trials.stack(group) for group in groups]

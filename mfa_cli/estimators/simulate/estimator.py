@@ -1,10 +1,11 @@
 """The options, checks and work of `estimator: simulate`."""
 
 import json
+from typing import Any
 
 import numpy as np
 
-from mfa_cli.core.arrays import Rng
+from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.errors import refuse
 from mfa_cli.core.output import Section, Table, shared
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
@@ -12,8 +13,15 @@ from mfa_cli.estimators.base import Datasets, Plan, Setup, counted
 from mfa_cli.estimators.shared import describe, needs
 from mfa_cli.estimators.shared.generating import Cast, Generating, summary_rows
 from mfa_cli.inference.cost import batch_size, likelihood_seconds
+from mfa_cli.models.model import Model
 
 MAX_VALUES = 20_000_000
+SECONDS_PER_VALUE = 2e-6
+BYTES_PER_VALUE = 300
+ERRORS = {"prior": 2e-6, "fits": 2e-4}
+"""Simulated values differ this much between machines, by where their parameters come from."""
+COLUMN = "column "
+"""In a task's result, this begins the names of the file's columns."""
 RESERVED = ("participant", "model", "rt", "response", "block", "choice", "reward")
 
 
@@ -28,78 +36,79 @@ class Simulate(Generating):
         needs.same_task(setup.models)
         self.check_source(setup, setup.models)
         design = setup.models[0].design
-        for factor in [*design.factors, *(design.covariates.names if design.covariates else ())]:
-            if factor.casefold() in (
-                *RESERVED,
-                *(name.casefold() for tree in design.trees for name in tree.categories),
-            ):
-                raise refuse(f"the simulated file needs the column name '{factor}' for itself", "Rename it.")
-        if (values := self.datasets * len(setup.models) * design.size) > MAX_VALUES:
-            raise refuse(
-                f"the file would hold {values:,} values, and {MAX_VALUES:,} is the limit", "Ask for fewer.", "datasets"
-            )
-        return Plan(counted(self.datasets * len(setup.models), "data set"), values * 2e-6, values * 300)
+        taken = {*RESERVED, *(name.casefold() for tree in design.trees for name in tree.categories)}
+        covariates = design.covariates.names if design.covariates else ()
+        for name in (*design.factors, *covariates):
+            if name.casefold() in taken:
+                raise refuse(f"the simulated file needs the column name '{name}' for itself", "Rename it.")
+        datasets = self.datasets * len(setup.models)
+        values = datasets * design.size
+        if values > MAX_VALUES:
+            cause = f"the file would hold {values:,} values, and {MAX_VALUES:,} is the limit"
+            raise refuse(cause, "Ask for fewer.", "datasets")
+        return Plan(counted(datasets, "data set"), values * SECONDS_PER_VALUE, values * BYTES_PER_VALUE)
 
     def run(self, setup: Setup, runner: Runner) -> Section:
-        design, parts, parameters, stats = setup.models[0].design, [], [], []
+        data = []
+        parameters = []
+        stats = []
         for model in setup.models:
-            cast = self.cast(setup, model, runner)
-            spans = chunks(self.datasets, batch_size(design.size, likelihood_seconds(model, design)))
-            tasks = [Task(_simulate, (cast.part(span), span), ("simulate", *cast.seed(span))) for span in spans]
-            result = joined(runner.map(tasks, f"Simulating {model.name}"))
+            result = self._generate(self.cast(setup, model, runner), runner)
             names = np.array([f"{model.name}_{d + 1}" for d in range(self.datasets)], object)
-            levels = np.array(design.cells, object).reshape(len(design.cells), -1)[result["cell"]]
-            parts.append(
-                {"participant": names[result["dataset"]], "model": np.full(len(levels), model.name, object)}
-                | dict(zip(design.factors, levels.T))
-                | {
-                    name.removeprefix("column "): column
-                    for name, column in result.items()
-                    if name.startswith("column ")
-                }
-            )
-            parameters.append(
-                {"participant": names.repeat(model.k), "model": np.full(len(names) * model.k, model.name, object)}
-                | {
-                    "parameter": np.tile(np.array(model.space.names, object), len(names)),
-                    "value": result["true"].ravel(),
-                }
-            )
+            data.append(_data_columns(model, names, result))
+            parameters.append(_parameter_columns(model, names, result["true"]))
             stats += [{"model": model.name} | row for row in summary_rows(result)]
-        kind = setup.models[0].family.observes
-        assert kind is not None
-        block = {"file": f"{setup.name}.csv", "participant": "participant"}
-        reading = json.dumps(
-            block | ({"factors": design.factors} if design.factors else {}) | kind.reading(design), ensure_ascii=False
-        )
-        title = self.title or "Simulated data"
-        # Estimates differ between machines by more than draws from a prior do.
-        error = 2e-4 if self.source == "fits" else 2e-6
+
+        name = setup.name
+        section = Section(name, self.title or "Simulated data")
+        error = ERRORS[self.source]
         generating = joined(parameters)
-        note = f"Read the data with data: {reading.replace('Infinity', '.inf')}"
-        tables = [
-            Table(setup.name, title, joined(parts), role="data", errors={"rt": error}),
-            Table(
-                f"{setup.name}_parameters",
-                "Generating parameters",
-                generating,
-                role="data",
-                errors={"value": error * np.abs(generating["value"])},
-            ),
-            Table.from_rows(
-                f"{setup.name}_stats",
-                f"{title}: means over data sets",
-                stats,
-                notes=(note,),
-                errors=shared(error, "mean se sd"),
-            ),
+        value_errors = {"value": error * np.abs(generating["value"])}
+        notes = (f"Read the data with data: {_reading(name, setup.models[0])}",)
+        title = f"{section.title}: means over data sets"
+        section.tables = [
+            Table(name, section.title, joined(data), role="data", errors={"rt": error}),
+            Table(f"{name}_parameters", "Generating parameters", generating, role="data", errors=value_errors),
+            Table.from_rows(f"{name}_stats", title, stats, notes=notes, errors=shared(error, "mean se sd")),
         ]
-        methods = (
-            f"Each model generated {counted(self.datasets, 'data set')} of "
-            f"{describe.trials_of_all(setup.designs(setup.models[0]))}. "
-            f"{self.source_text(setup, setup.models)}"
-        )
-        return Section(setup.name, title, tables, methods=methods)
+        size = describe.trials_of_all(setup.designs(setup.models[0]))
+        source = self.source_text(setup, setup.models)
+        section.methods = f"Each model generated {counted(self.datasets, 'data set')} of {size}. {source}"
+        return section
+
+    def _generate(self, cast: Cast, runner: Runner) -> Result:
+        design = cast.model.design
+        spans = chunks(self.datasets, batch_size(design.size, likelihood_seconds(cast.model, design)))
+        tasks = [Task(_simulate, (cast.part(span), span), ("simulate", *cast.seed(span))) for span in spans]
+        return joined(runner.map(tasks, f"Simulating {cast.model.name}"))
+
+
+def _data_columns(model: Model, names: Array, result: Result) -> Result:
+    design = model.design
+    levels = np.array(design.cells, object).reshape(len(design.cells), -1)[result["cell"]]
+    columns = {"participant": names[result["dataset"]], "model": np.full(len(levels), model.name, object)}
+    columns |= dict(zip(design.factors, levels.T))
+    return columns | {name.removeprefix(COLUMN): own for name, own in result.items() if name.startswith(COLUMN)}
+
+
+def _parameter_columns(model: Model, names: Array, true: Array) -> Result:
+    """Leave out the parameters of cells that a participant does not have."""
+    dataset, parameter = np.nonzero(np.isfinite(true))
+    return {
+        "participant": names[dataset],
+        "model": np.full(len(dataset), model.name, object),
+        "parameter": np.array(model.space.names, object)[parameter],
+        "value": true[dataset, parameter],
+    }
+
+
+def _reading(name: str, model: Model) -> str:
+    """Return the `data:` block that reads the simulated file."""
+    block: dict[str, Any] = {"file": f"{name}.csv", "participant": "participant"}
+    if model.design.factors:
+        block["factors"] = model.design.factors
+    block |= model.family.response.reading(model.design)
+    return json.dumps(block, ensure_ascii=False).replace("Infinity", ".inf")
 
 
 def _simulate(cast: Cast, span: tuple[int, int], rng: Rng) -> Result:
@@ -110,5 +119,5 @@ def _simulate(cast: Cast, span: tuple[int, int], rng: Rng) -> Result:
         columns = (
             dict(zip(data.design.covariates.names, data.given[rows.dataset, rows.cell, rows.stimulus].T)) | columns
         )
-    named = {f"column {name}": values for name, values in columns.items()}
+    named = {COLUMN + name: values for name, values in columns.items()}
     return result | {"dataset": rows.dataset + span[0], "cell": rows.cell} | named

@@ -16,6 +16,9 @@ from mfa_cli.models.public import ByTree, CountModel, Values
 from mfa_cli.responses import categorical
 from mfa_cli.responses.categorical import CATEGORICAL, rates
 
+ROUNDING = 1e-9
+SUM_TOLERANCE = 1e-6
+
 
 class CountFamily(Family, CountModel):
     observes = CATEGORICAL
@@ -108,10 +111,11 @@ class CountFamily(Family, CountModel):
         chances = np.nan_to_num(self._chances(cells, design, (datasets,), trials.shape[1])).clip(0, 1)
         return _counts(design, chances * np.repeat(trials, [len(tree.categories) for tree in design.trees], axis=2))
 
-    def responses(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
+    def fingerprints(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
         if not self.has_likelihood:
-            return super().responses(cells, design, shape)
-        table, widest = self._table(cells, design, shape), max(len(tree.categories) for tree in design.trees)
+            return super().fingerprints(cells, design, shape)
+        table = self._table(cells, design, shape)
+        widest = max(len(tree.categories) for tree in design.trees)
         return table[..., [np.resize(np.arange(part.start, part.stop), widest) for part in design.tree_slices]]
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
@@ -120,11 +124,16 @@ class CountFamily(Family, CountModel):
         count = max(np.size(value) for cell in cells for value in [0, *cell.values()])
         table = self._table(cells, design, (count,))
         for tree, part in zip(design.trees, design.tree_slices):
-            for row, c, k in np.argwhere(~(np.abs(table[..., part] - 0.5) <= 0.5 + 1e-9))[:1]:
-                cause = f"'{tree.categories[k]}' of tree '{tree.name}' has probability {table[row, c, part][k]:.4g}"
+            chances = table[..., part]
+            improper = ~((chances >= -ROUNDING) & (chances <= 1 + ROUNDING))
+            if improper.any():
+                row, c, k = np.argwhere(improper)[0]
+                cause = f"'{tree.categories[k]}' of tree '{tree.name}' has probability {chances[row, c, k]:.4g}"
                 raise bad_output(cause, rows_of(cells[c], count)[row])
-            for row, c in np.argwhere(np.abs(table[..., part].sum(axis=2) - 1) > 1e-6)[:1]:
-                cause = f"tree '{tree.name}' sums to {table[row, c, part].sum():.7g}, not 1"
+            unbalanced = np.abs(chances.sum(axis=2) - 1) > SUM_TOLERANCE
+            if unbalanced.any():
+                row, c = np.argwhere(unbalanced)[0]
+                cause = f"tree '{tree.name}' sums to {chances[row, c].sum():.7g}, not 1"
                 raise bad_output(cause, rows_of(cells[c], count)[row])
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Fault
 from mfa_cli.core.trials import Summaries, Trials
 from mfa_cli.models.contract import Family, given_of
 from mfa_cli.models.faults import ModelError, bad_output
@@ -23,7 +25,8 @@ class LearningFamily(Family, LearningModel):
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
         shape = next(iter(p.values())).shape[:2]
         choice, reward, start = (np.repeat(array, shape[1], axis=0).T for array in (choice, reward, start))
-        chance, rows = np.empty(choice.shape), np.arange(choice.shape[1])
+        chance = np.empty(choice.shape)
+        rows = np.arange(choice.shape[1])
 
         def observe(trial: int, policy: Array) -> tuple[Array, Array]:
             chance[trial] = policy[rows, choice[trial]]
@@ -34,7 +37,8 @@ class LearningFamily(Family, LearningModel):
 
     @fallback
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
-        choice, rows = np.empty(uniform.shape, int), np.arange(len(uniform))
+        choice = np.empty(uniform.shape, int)
+        rows = np.arange(len(uniform))
 
         def act(trial: int, policy: Array) -> tuple[Array, Array]:
             choice[:, trial] = (uniform[:, trial, None] >= policy[:, :-1].cumsum(axis=1)).sum(axis=1)
@@ -99,7 +103,8 @@ class LearningFamily(Family, LearningModel):
             if trial in (1, len(start) - 1):
                 _check(policy, p, learners, arms)
             choice, reward = step(trial, np.broadcast_to(policy, (learners, arms)))
-            before = copy(state) if (missed := choice < 0).any() else None
+            missed = choice < 0
+            before = copy(state) if missed.any() else None
             state = self.update(p, state, indicators[choice], reward[:, None])
             if not isinstance(state, Mapping) or state.keys() != first.keys():
                 raise ModelError(f"update must return a mapping with the keys of `initial`: {', '.join(first)}")
@@ -117,6 +122,13 @@ class LearningFamily(Family, LearningModel):
     def samples_expectations(self) -> bool:
         return True
 
+    def obstacle_to_simulation(self, design: Design) -> Fault | None:
+        remedy = "Say what the arms pay: `design: {bandit: {probabilities: [0.2, 0.8], trials: 100}}`."
+        return None if design.bandit else Fault("learning models need a task to be simulated on", remedy)
+
+    def samples_predictions(self, design: Design) -> bool:
+        return design.bandit is not None
+
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         for c, cell in enumerate(cells):
             p = _by_trial(cell, data.design, out.shape[:2], slice(None))
@@ -128,7 +140,7 @@ class LearningFamily(Family, LearningModel):
         return self._play(cells, design, datasets, datasets, 1, rng)
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
-        times = -(-self.simulations // (design.blocks * max(row[0] for row in design.trials)))
+        times = ceil(self.simulations / (design.blocks * np.max(design.trials)))
         data = self._play(cells, design, datasets, 1, times, np.random.default_rng(self.seed))
         return replace(data, weights=data.weights / times)
 
@@ -137,7 +149,9 @@ class LearningFamily(Family, LearningModel):
     ) -> Trials:
         """Run the task `times` over. With one world, all data sets share their random numbers."""
         shape = (datasets, len(cells), times * design.blocks * max(row[0] for row in design.trials))
-        choice, reward, start = np.full(shape, -1), np.zeros(shape), np.zeros(shape, bool)
+        choice = np.full(shape, -1)
+        reward = np.zeros(shape)
+        start = np.zeros(shape, bool)
         stimuli = []
         for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
             n = times * design.blocks * trials

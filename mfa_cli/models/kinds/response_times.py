@@ -15,13 +15,11 @@ from mfa_cli.models.contract import Family, given_of
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
+from mfa_cli.models.kinds.time_quadrature import LONGEST, integration_rule
 from mfa_cli.models.public import Parameter, ResponseTimeModel, Values, fallback
 from mfa_cli.numerics.density import sample_log_density
-from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
 from mfa_cli.responses.timed import TIMED, response_times
 
-LONGEST = 200.0
-"""Seconds beyond which a density counts as 0 in summaries."""
 LEAST_MASS = 1e-4
 """Parameters that put less within `rt_range` are outside the model: there is only the mass's error to divide by."""
 LEAST_INSIDE = 10
@@ -38,7 +36,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     @fallback
     def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
         """Invert the distribution function that the density gives."""
-        times, masses = self._quadrature({name: np.full(1, v) for name, v in p.items()}, (0, inf), 256)
+        times, masses = integration_rule(self, {name: np.full(1, v) for name, v in p.items()}, (0, inf), 256)
         side = rng.random(trials) * masses.sum() < masses[0, 1].sum()
         below = np.cumsum(masses[0], axis=1) - masses[0] / 2
         quantile = rng.random(trials)
@@ -76,26 +74,6 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
         return super().dvs(self._split(p)[0] if self.defines("predict") else p, design, cell)
 
-    def _quadrature(self, p: Values, window: tuple[float, float], panels: int = 80) -> tuple[Array, Array]:
-        """Nodes (R, n) and the mass (R, 2, n) of the lower and upper response at each. Values are (R,)."""
-        shaped = {name: value[:, None, None] for name, value in p.items()}
-
-        def density(times: Array) -> Array:
-            upper = np.broadcast_to(np.repeat([False, True], times.shape[1]), (len(times), 1, 2 * times.shape[1]))
-            with np.errstate(all="ignore"):
-                values = self.log_density(shaped, np.tile(times, 2)[:, None], upper)
-            return np.exp(values).reshape(len(times), 2, -1)
-
-        start = np.maximum(self.earliest(p), np.full_like(next(iter(p.values())), window[0], dtype=float))
-        span = np.maximum(min(window[1], LONGEST) - start, 1e-9)
-        edges = start[:, None] + span[:, None] * np.append(0, np.geomspace(5e-7, 1, 63))
-        for count in (48, panels):
-            # The rarer response gets a say beyond its share, since its density has a shape of its own.
-            both = density(edges)
-            edges = adapt_panels(edges, (both / (both.max(axis=2, keepdims=True) + 1e-300) ** 0.7).sum(axis=1), count)
-        times, weights = gauss_nodes(edges, 4)
-        return times, density(times) * weights[:, None]
-
     def _window_mass(self, values: Values, window: tuple[float, float]) -> Array:
         """Return the chance (D, V, 1 or n) that a time falls in the window."""
         own, guesses = self._split(values)
@@ -108,7 +86,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         else:
             flat = {name: value.ravel() for name, value in p.items()}
             parts = [{name: value[slice(*span)] for name, value in flat.items()} for span in chunks(prod(shape), ROWS)]
-            mass = np.concatenate([self._quadrature(part, window)[1].sum(axis=(1, 2)) for part in parts])
+            mass = np.concatenate([integration_rule(self, part, window)[1].sum(axis=(1, 2)) for part in parts])
         return guesses.mixed_mass(mass.reshape(shape), window)
 
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
@@ -125,14 +103,14 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
             p, guesses = self._split(values)
             rt = data["rt"][rows, None, c]
             terms = guesses.mixed(self.log_density(p, rt, data["upper"][rows, None, c]), rt)
-            if data.design.rt_range != (0, inf):
+            if data.design.is_truncated:
                 mass = self._window_mass(values, data.design.rt_range)
                 terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
             out[rows, :, c] = terms
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
         viable = np.ones(count, bool)
-        if design.rt_range != (0, inf) and self.has_likelihood:
+        if design.is_truncated and self.has_likelihood:
             for cell in cells:
                 p = {name: value[:, None] for name, value in _by_trial(cell, design, (count,)).items()}
                 viable &= (self._window_mass(p, design.rt_range) > LEAST_MASS).all(axis=(1, 2))
@@ -170,18 +148,19 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         """Simulate, drawing again for the trials that fall outside the window."""
         p, guesses = self._split(values)
         times: list[Array] = []
-        sides, found, drawn = [], 0, 0
+        sides = []
+        found = 0
+        drawn = 0
         while found < trials:
             if drawn > max(trials, 100) * 3 / LEAST_MASS:
                 raise bad_output("almost no response falls within `rt_range`; widen it, or narrow the ranges", p)
             size = min(max(trials, drawn), max(trials, MOST_DRAWS))
             rt, upper = guesses.mixed_trials(*_checked(self.simulate(p, size, rng), p, size), rng)
-            kept = (rt >= window[0]) & (rt <= window[1])
-            if not drawn and kept.all():
-                return rt, upper
+            kept = (window[0] <= rt) & (rt <= window[1])
             times.append(rt[kept])
             sides.append(upper[kept])
-            found, drawn = found + len(times[-1]), drawn + size
+            found += len(times[-1])
+            drawn += size
         return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
@@ -202,7 +181,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         """Return times (R, n) and the mass (R, 2, n) of each response there, for one cell without contaminants."""
         p = self._split(values)[0]
         if self.has_likelihood:
-            return self._quadrature(p, design.rt_range)
+            return integration_rule(self, p, design.rt_range)
         times = np.empty((rows, self.simulations))
         upper = np.empty(times.shape, bool)
         for row, one in enumerate(rows_of(p, rows)):
@@ -237,7 +216,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
                 for name, value in self._split(cells[0])[0].items()
             }
             p = dict(zip(p, np.broadcast_arrays(*p.values())))
-            mass = np.nan_to_num(self._quadrature(p, (0, inf))[1].sum(axis=(1, 2)), posinf=inf)
+            mass = np.nan_to_num(integration_rule(self, p, (0, inf))[1].sum(axis=(1, 2)), posinf=inf)
             if not 0.95 < mass.max() < 1.05:
                 cause = f"exp(log_density) integrates to {mass.max():.3g} over both responses, not 1"
                 raise bad_output(cause, rows_of(p, len(mass))[mass.argmax()])
@@ -264,7 +243,8 @@ def _by_trial(cell: Values, design: Design, shape: tuple[int, ...]) -> dict[str,
 def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
     if not isinstance(result, tuple | list) or [np.shape(part) for part in result] != [(trials,)] * 2:
         raise bad_output(f"simulate must return (rt, upper), two arrays of shape ({trials},)", p)
-    rt, upper = np.asarray(result[0], float), np.asarray(result[1])
+    rt = np.asarray(result[0], float)
+    upper = np.asarray(result[1])
     if not (rt.min() > 0 and rt.max() < inf):
         lost = np.count_nonzero(~(np.isfinite(rt) & (rt > 0)))
         raise bad_output(f"simulate gave no response (NaN, or no positive time) on {lost} of {trials} trials", p)

@@ -1,0 +1,84 @@
+"""Where a model's likelihood comes from: its own formulas, or its simulations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfa_cli.core.arrays import Array
+from mfa_cli.core.trials import Trials
+from mfa_cli.models.contract import Family
+from mfa_cli.models.public import Values
+
+
+class Likelihood:
+    """The model's own, exact likelihood. The attributes tell estimators what to say of its results."""
+
+    label = "exact"
+    caveat = ""
+    """This goes beside every score."""
+    note = ""
+    """This goes under every table of fits."""
+    method = "Likelihoods were maximised by damped Newton steps from several starts."
+    errors_method = "Standard errors come from the observed information."
+    location_error = 1e-4
+    """A search finds an estimate that has no standard error to this share of its range."""
+    obstacle_to_information = ""
+    """This says why there is no Fisher information, if there is none."""
+
+    def __str__(self) -> str:
+        return ""
+
+    def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
+        family.terms(cells, data, out)
+
+
+@dataclass(frozen=True)
+class SimulatedLikelihood(Likelihood):
+    """An approximate likelihood for any model that can be simulated (Turner & Sederberg 2014; Holmes 2015)."""
+
+    trials: int
+
+    label = "approximate"
+    caveat = "approximate"
+    note = (
+        "Simulated likelihoods are approximate: the maximum was scored again with ten times as many fresh draws, "
+        "and its standard error includes a bound on the bias."
+    )
+    method = f"Simulated likelihoods were maximised by differential evolution. {note}"
+    errors_method = "A simulated likelihood is too rough to give standard errors of estimates."
+    location_error = 0.02
+    obstacle_to_information = "its likelihood is simulated"
+
+    def __str__(self) -> str:
+        return f"with a likelihood from {self.trials:,} simulated trials per cell"
+
+    def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
+        _simulated_terms(family, cells, data, out)
+
+
+def _simulated_terms(family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
+    """Fill `out` as `Family.terms` does. With covariates, each stimulus is a data set of its own."""
+    datasets, variants = out.shape[:2]
+    for c, cell in enumerate(cells):
+        own = data.cell(c)
+        shape: tuple[int, ...] = (datasets, variants)
+        if own.given is not None:
+            shape += (own.given.shape[2],)
+            own = own.by_stimulus()
+        vectors = np.stack([np.broadcast_to(value, shape) for value in cell.values()], axis=-1)
+        vectors = np.moveaxis(vectors, 1, -2).reshape(len(own), variants, -1)
+        terms = _estimated(family, list(cell), vectors, own, c)
+        out[:, :, c] = terms.reshape(datasets, -1, *terms.shape[1:]).swapaxes(1, 2).reshape(datasets, variants, -1)
+
+
+def _estimated(family: Family, names: Sequence[str], vectors: Array, data: Trials, cell: int) -> Array:
+    """Return one cell's terms (D, V, n). All vectors (D, V, names) share their random numbers, so the surface holds."""
+    design = data.design.with_trials(np.full(data.trials().shape[1:], family.simulations))
+    distinct, which = np.unique(vectors.reshape(-1, len(names)), axis=0, return_inverse=True)
+    terms = np.empty((*vectors.shape[:2], data.weights.shape[2]))
+    for at, vector in enumerate(distinct):
+        rng = np.random.default_rng([family.seed, cell])
+        datasets, variants = np.divmod(np.flatnonzero(which == at), vectors.shape[1])
+        terms[datasets, variants] = family.estimate(dict(zip(names, vector.tolist())), design, data.take(datasets), rng)
+    return terms
