@@ -19,11 +19,11 @@ Rewards = tuple[float, float]
 @dataclass(frozen=True)
 class Bandit:
     means: tuple[tuple[float, ...], ...]
-    """What each arm pays. Blocks take the rows in turn."""
+    """Each row says what the arms pay, and blocks take the rows in turn."""
     sd: float | None = None
-    """The sd of normal rewards. Without it, `means` are the chances of the higher of two rewards."""
+    """Normal rewards have this sd. Without it, `means` are the chances of the higher of two rewards."""
     pays: Rewards | None = None
-    """Those two rewards, where the spec gives them."""
+    """These are the two rewards, where the spec gives them."""
 
     def payoffs(self, block: Array, rewards: Rewards, worlds: int, rng: Rng) -> Array:
         """Draw what each arm would pay (worlds, n, arms) on trials that lie in these blocks (n,)."""

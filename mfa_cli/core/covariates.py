@@ -18,9 +18,9 @@ DIRECTIONS = 8
 class Covariates:
     names: tuple[str, ...]
     typical: tuple[float, ...]
-    """The values of an ordinary trial."""
+    """An ordinary trial has these values."""
     extremes: tuple[tuple[float, ...], ...]
-    """The values of the outermost trials. What is linear in the covariates and holds there holds between them."""
+    """The outermost trials have these values. What is linear in the covariates and holds there holds between them."""
 
     @classmethod
     def of(cls, names: Sequence[str], values: Array) -> Self:
@@ -38,7 +38,7 @@ class Turns(NamedTuple):
 
     stimulus: Array
     repeat: Array
-    """How often that stimulus has come before."""
+    """That stimulus has come this often before."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,9 @@ class Stimuli:
     """The sets of covariate values that a design presents. A design with other trial counts scales them."""
 
     values: Array
-    """(C, m, covariates). A cell with fewer than m stimuli is padded with NaN."""
+    """Its shape is (C, m, covariates). A cell with fewer than m stimuli is padded with NaN."""
     trials: Array
-    """(C, m, trees): how often each stimulus was presented."""
+    """Each stimulus was presented this often, (C, m, trees)."""
 
     @cached_property
     def identity(self) -> str:

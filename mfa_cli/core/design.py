@@ -41,7 +41,7 @@ class RewardScale:
     low: float
     high: float
     neutral: float
-    """The reward that parts wins from losses."""
+    """This reward parts wins from losses."""
 
     @classmethod
     def between(cls, low: float, high: float) -> "RewardScale":
@@ -54,32 +54,32 @@ class Seen:
     """What observed data say about their task. Models take their defaults from it."""
 
     latest: float = 0.0
-    """A round number of seconds that no response time exceeds."""
+    """No response time exceeds this round number of seconds."""
     upper_is_correct: bool = True
     rewards: tuple[RewardScale, ...] = ()
-    """One for each cell."""
+    """Each cell has its own scale."""
 
 
 @dataclass(frozen=True)
 class Design:
     factors: tuple[str, ...] = ()
     cells: tuple[tuple[str, ...], ...] = ((),)
-    """The level of each factor in each cell."""
+    """Each cell is given by its level of each factor."""
     trees: tuple[Tree, ...] = ()
     """For counts only."""
     trials: tuple[tuple[int, ...], ...] = ()
-    """By cell and tree (one entry per cell without trees), in each block. Empty where not known."""
+    """These count a block's trials by cell and tree, with one entry where there are no trees. They may be unknown."""
     rt_range: tuple[float, float] = (0.0, inf)
     arms: int = 0
     blocks: int = 1
     rewards: tuple[float, float] = (0.0, 1.0)
-    """The lowest and highest reward."""
+    """These are the lowest and the highest reward."""
     bandit: Bandit | None = None
     seen: Seen | None = None
     """Only the design of observed response times or choices has this."""
     covariates: Covariates | None = None
     stimuli: Stimuli | None = None
-    """The covariates' values in simulations. Data carry their own."""
+    """Simulations use these values of the covariates. Data carry their own."""
 
     @property
     def identity(self) -> list[Any]:
@@ -99,13 +99,13 @@ class Design:
 
     @property
     def stimulus_trials(self) -> Array:
-        """The trials (C, m, trees) of each stimulus. Without covariates, a cell has one stimulus."""
+        """Return the trials (C, m, trees) of each stimulus. Without covariates, a cell has one stimulus."""
         trials = np.array(self.trials)
         return self.stimuli.shared_out(trials) if self.stimuli else trials[:, None]
 
     @property
     def reward_scales(self) -> tuple[RewardScale, ...]:
-        """The scale of each cell's rewards."""
+        """Return the scale of each cell's rewards."""
         if self.seen and self.seen.rewards:
             return self.seen.rewards
         return (RewardScale.between(*self.rewards),) * len(self.cells)

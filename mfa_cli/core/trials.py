@@ -26,13 +26,13 @@ class Trials:
 
     response: "Response"
     design: Design
-    """The cells and the task. The trial counts are each data set's own, and `design_of` gives them."""
+    """This gives the cells and the task. The trial counts are each data set's own, and `design_of` gives them."""
     weights: Array
-    """(D, C, n). A weight is a count, 1 for a trial, 0 for padding or a held-out trial, or an expected frequency."""
+    """A weight (D, C, n) is a count, 1 for a trial, 0 for padding or a held-out trial, or an expected frequency."""
     outcome: Mapping[str, Array] = field(default_factory=dict)
-    """What happened on each trial, as arrays (D, C, n) whose names the response defines."""
+    """This holds what happened on each trial, as arrays (D, C, n) whose names the response defines."""
     given: Array | None = None
-    """(D, C, m, covariates): what each stimulus was, padded with NaN. A stimulus has n / m observations."""
+    """These are the stimuli's covariates (D, C, m, covariates), padded with NaN. Each has n / m observations."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -135,9 +135,9 @@ def _joined(arrays: Sequence[Array], padding: Any) -> Array:
 @dataclass(frozen=True)
 class Folds:
     held_out: Array
-    """(F, C, n): the weights that each fold holds out."""
+    """Each fold holds out these weights, (F, C, n)."""
     times: Array
-    """(F,): how many identical folds each one stands for."""
+    """Each fold stands for this many identical ones, (F,)."""
     random: bool
     """Whether another split would give another score."""
 
@@ -165,9 +165,9 @@ class Response(ABC):
     noun: ClassVar[str]
     has_trees: ClassVar[bool] = False
     padding: ClassVar[Mapping[str, Any]] = {}
-    """The value that fills an outcome beyond a cell's last trial, where that is not 0."""
+    """These values fill an outcome beyond a cell's last trial, where that is not 0."""
     dv_limits: ClassVar[tuple[float, float]] = (-inf, inf)
-    """The values that its DVs can take, unless a model says more."""
+    """Its DVs can take these values, unless a model says more."""
 
     def stimulus_trials(self, data: Trials) -> Array:
         """Return the trials (D, C, m, trees) of each stimulus. Data that have no trees count as having one."""

@@ -31,7 +31,7 @@ class Setup:
     parents: Mapping[str, str]
     """Which model each one `extends`."""
     stating_trials: frozenset[str]
-    """The models whose number of trials the spec gives."""
+    """For these models the spec gives the number of trials."""
 
     @property
     def names(self) -> list[str]:
@@ -66,7 +66,7 @@ class Plan:
 
     size: str
     seconds: float
-    """On one core, roughly."""
+    """The work takes roughly this long on one core."""
     memory: float = 0
     """Bytes beyond what a process needs anyway."""
     warnings: Sequence[str] = ()
@@ -76,17 +76,17 @@ class Analysis(Options):
     estimator: str
     title: Name | None = None
     models: Names = []
-    """All of them, unless given."""
+    """The analysis covers these models, and by default all."""
     priors: dict[str, PriorOptions] = {}
-    """By parameter: priors for this analysis alone, in each of its models that has the parameter free."""
+    """These priors hold in this analysis alone, in each of its models that has the parameter free."""
 
     value: ClassVar[str] = ""
-    """The column of the main table that a row under `tables:` takes by default."""
+    """A row under `tables:` takes this column of the main table by default."""
     suffixes: ClassVar[tuple[str, ...]] = ()
-    """Of the further tables and figures that it may write."""
+    """The names of its further tables and figures end in these."""
 
     def stems(self, name: str) -> list[str]:
-        """Of the files that it may write."""
+        """Return the stems of the files that the analysis may write."""
         return [name, *(f"{name}_{suffix}" for suffix in self.suffixes)]
 
     def attributes(self) -> list[str]:
@@ -94,11 +94,11 @@ class Analysis(Options):
         return []
 
     def criteria_used(self) -> list[str]:
-        """The criteria by which it scores the data's models."""
+        """Return the criteria by which the analysis scores the data's models."""
         return []
 
     def adapted(self, models: Sequence[Model]) -> tuple[Model, ...]:
-        """The models under this analysis's own priors. Raises InputError."""
+        """Return the models under this analysis's own priors, or raise InputError."""
         free = {each.base for model in models for each in model.space.free}
         for name in self.priors:
             if name not in free:
@@ -107,7 +107,7 @@ class Analysis(Options):
         return tuple(with_priors(model, self.priors) for model in models)
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
-        """The columns that tell the rows of the main table apart, with their values."""
+        """Return the columns that tell the rows of the main table apart, with their values."""
         return {"model": setup.names}
 
     def plan(self, setup: Setup) -> Plan:

@@ -82,7 +82,7 @@ def _probes(model: Model, inner: int, corners: int) -> Array:
     points = model.probes(inner)
     extremes = np.unique(points[:corners].round(), axis=0).clip(CORNER, 1 - CORNER)
     x = model.space.region.from_cube(np.vstack([points, extremes]))
-    return x[np.broadcast_to(model.space.meets(model.space.walls, list(x.T)), len(x))]
+    return x[np.broadcast_to(model.space.meets(model.space.nonlinear, list(x.T)), len(x))]
 
 
 def _verdict(small: Model, x: Array, excess: Array) -> Nesting:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.distributions import PriorOptions
-from mfa_cli.core.errors import Faults, InputError, nearest, refuse
+from mfa_cli.core.errors import Faults, InputError, Key, nearest, refuse
 from mfa_cli.core.expression import parse
 from mfa_cli.models.contract import Family
 from mfa_cli.models.kinds.counts import CountFamily
@@ -17,47 +17,62 @@ from mfa_cli.models.public import Parameter
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
 from mfa_cli.models.settings import ParameterOptions, Setting
-from mfa_cli.models.space import COVARIATE_HINT, Space
+from mfa_cli.models.space import Space
 from mfa_cli.models.trial_run import try_out, try_prior
+from mfa_cli.models.wiring import COVARIATE_HINT
 
 REACH = 100
 """Where a parameter has no limit, fits follow it for this many widths of its default range."""
 
 
 def inherit(lineage: Sequence[ModelOptions]) -> ModelOptions:
-    """The options of the last model, over those of its ancestors. `bind` merges the parameters."""
+    """Return the options of the last model, over those of its ancestors. `bind` merges the parameters."""
+    inherited = set(type(lineage[-1]).model_fields) - {"label", "extends"}
     merged: dict[str, Any] = {}
     for options in lineage:
-        for key in options.model_fields_set & {*type(lineage[-1]).model_fields} - {"label", "extends"}:
-            new, old = getattr(options, key), merged.get(key)
-            adds = key == "constraints" and old and new
-            merged[key] = old + new if adds else (old or {}) | new if isinstance(new, dict) else new
+        for key in options.model_fields_set & inherited:
+            new = getattr(options, key)
+            old = merged.get(key)
+            if old and new and key == "constraints":
+                merged[key] = old + new
+            elif old and isinstance(new, dict):
+                merged[key] = old | new
+            else:
+                merged[key] = new
     return lineage[-1].model_copy(update=merged)
 
 
 def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
-    recipe = options.recipe(TYPES[str(options.type)][0], folder)
+    """Return how a model's family is made, once a first one has shown that it can predict something."""
+    recipe = options.recipe(TYPES[str(options.type)].make, folder)
     family = recipe.build()
-    if isinstance(family, CountFamily) and not (
-        family.trees and all(len(names) > 1 for names in family.trees.values())
-    ):
+    has_trees = family.trees and all(len(names) > 1 for names in family.trees.values())
+    if isinstance(family, CountFamily) and not has_trees:
         raise refuse("a count model needs `trees`, each with two categories or more", "See docs/cookbook.md.")
     if not (family.has_simulator or family.defines("predict")):
         raise refuse("the model has no predictions, likelihood or simulator", "See docs/cookbook.md for the methods.")
-    if options.likelihood and not (family.has_simulator and type(family).estimate is not Family.estimate):
+    if not options.likelihood:
+        return replace(recipe, seed=seed)
+    if not family.has_simulator or type(family).estimate is Family.estimate:
         cause = "a likelihood can be simulated only for a simulator of counts or response times"
         raise refuse(cause, "Remove `likelihood`.", "likelihood")
-    return replace(recipe, simulated=options.likelihood.simulated if options.likelihood else None, seed=seed)
+    return replace(recipe, simulated=options.likelihood.simulated, seed=seed)
 
 
 def defaults_of(family: Family, design: Design) -> dict[str, Parameter]:
-    def spelled_out(value: Any) -> Parameter:
-        if isinstance(value, Parameter):
-            return _within_reach(value)
-        return Parameter(tuple(value)) if isinstance(value, tuple | list) else Parameter(value=value)
+    """Return the model's own parameters, followed by those that every model of its kind has."""
+    defaults = {name: _as_parameter(value) for name, value in family.own_defaults(design).items()}
+    for name, parameter in family.kind_defaults(design).items():
+        defaults.setdefault(name, parameter)
+    return defaults
 
-    own = {name: spelled_out(value) for name, value in family.own_defaults(design).items()}
-    return own | {name: value for name, value in family.kind_defaults(design).items() if name not in own}
+
+def _as_parameter(declared: Any) -> Parameter:
+    if isinstance(declared, Parameter):
+        return _within_reach(declared)
+    if isinstance(declared, tuple | list):
+        return Parameter(tuple(declared))
+    return Parameter(value=declared)
 
 
 def _within_reach(parameter: Parameter) -> Parameter:
@@ -65,13 +80,15 @@ def _within_reach(parameter: Parameter) -> Parameter:
     if parameter.reach or not parameter.range or parameter.limits in (Parameter.limits, tuple(parameter.range)):
         return parameter
     low, high = parameter.range
+    least, most = parameter.limits
     far = REACH * (high - low)
-    return replace(parameter, reach=(max(parameter.limits[0], low - far), min(parameter.limits[1], high + far)))
+    return replace(parameter, reach=(max(least, low - far), min(most, high + far)))
 
 
 def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Design) -> Model:
-    """Raises InputError, with keys relative to the model."""
-    options, family = inherit(lineage), recipe.build()
+    """Return a model in a design, tried out. Faults are raised with keys relative to the model."""
+    options = inherit(lineage)
+    family = recipe.build()
     defaults = defaults_of(family, design)
     settings = _settings(family, defaults, lineage, design)
     space = Space(defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where)
@@ -89,20 +106,21 @@ def undeclared_names(lineage: Sequence[ModelOptions], recipe: Recipe) -> list[st
     for options in lineage:
         for name, new in options.parameters.items():
             settings[name] = settings[name].overridden(new) if name in settings else new
-    written = {name for options in lineage for name in options.parameters}
-    spelled_out = [name for name in family.mentions() if name not in written and not defaults[name].range]
-    found = list(spelled_out)
+    written = _written(lineage)
+    found = [name for name in family.mentions() if name not in written and not defaults[name].range]
     for name, setting in settings.items():
-        for tie in (each.value for each in [setting, *setting.levels.values()] if isinstance(each.value, str)):
-            with suppress(InputError):
+        ties = [each.value for each in [setting, *setting.levels.values()] if isinstance(each.value, str)]
+        for tie in ties:
+            with suppress(InputError):  # `bind` reports a malformed tie, with its place.
                 found += [used for used in parse(tie).names if used == name or used not in settings]
     return list(dict.fromkeys(found))
 
 
 def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:
-    """With these priors on every level of the parameters that they name, where those are free."""
+    """Return the model with these priors on every free level of the parameters that they name."""
     settings = dict(model.space.settings)
-    if not (names := {free.base for free in model.space.free} & set(priors)):
+    names = {free.base for free in model.space.free} & set(priors)
+    if not names:
         return model
     for name in names:
         settings[name] = settings[name].with_prior(priors[name])
@@ -111,35 +129,61 @@ def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:
     return changed
 
 
+def _written(lineage: Sequence[ModelOptions]) -> list[str]:
+    """Return the names that the spec lists under `parameters`, in its order."""
+    return list(dict.fromkeys(name for options in lineage for name in options.parameters))
+
+
 def _settings(
     family: Family, defaults: Mapping[str, Parameter], lineage: Sequence[ModelOptions], design: Design
 ) -> dict[str, ParameterOptions]:
-    written = dict.fromkeys(name for options in lineage for name in options.parameters)
-    mentions, faults = family.mentions(), Faults()
-    # A formula may use a numeric factor, a covariate, or one level of a parameter; the space looks those up.
-    columns = {*design.factors, *(design.covariates.names if design.covariates else ())}
-    borrowed = {n for n in mentions if n not in written and (n in columns or n.split(".")[0] in written)}
-    borrowed -= {n for n in borrowed if n not in design.factors and defaults[n].range}
-    for name, key in mentions.items():
-        if name in written or name in borrowed or defaults[name].range:
-            continue
-        if defaults[name].about:
-            remedy = f"Give it a range under `parameters`, such as {name}: [-5, 5], or [0.01, 5] if it is positive."
-            faults.add(f"'{name}' is {defaults[name].about}, so it has no default range", remedy, "file")
-        else:
-            remedy = f"{nearest(name, written)} Else list it" if written else "List it"
-            faults.add(
-                f"unknown parameter '{name}'", f"{remedy} under `parameters`, as {name}: [0, 1]. {COVARIATE_HINT}", *key
-            )
-    faults.raise_any()
-    spelled_out = mentions and not any(each.range or each.about for each in defaults.values())
-    order = [*written, *defaults] if spelled_out else [*defaults, *written]
-    settings = {n: ParameterOptions.default(defaults.get(n, Parameter())) for n in order if n not in borrowed}
+    """Return each parameter's settings: the spec's over the model's defaults."""
+    written = _written(lineage)
+    mentions = family.mentions()
+    borrowed = {name for name in mentions if _is_borrowed(name, defaults[name], written, design)}
+    undeclared = {name: key for name, key in mentions.items() if name not in written and name not in borrowed}
+    _check_ranges(undeclared, defaults, written)
+
+    # The parameters of a model that the spec spells out stand in the spec's order.
+    is_spelled_out = mentions and not any(default.range or default.about for default in defaults.values())
+    order = [*written, *defaults] if is_spelled_out else [*defaults, *written]
+    settings = {
+        name: ParameterOptions.default(defaults.get(name, Parameter())) for name in order if name not in borrowed
+    }
     for options in lineage:
         for name, new in options.parameters.items():
             settings[name] = settings[name].overridden(new)
     for name, default in defaults.items():
-        if name not in written and len({cell.value for cell in default.in_cells}) > 1:
+        differs_by_cell = len({cell.value for cell in default.in_cells}) > 1
+        if differs_by_cell and name not in written:
             levels = {level: Setting(value=cell.value) for level, cell in zip(design.cell_names, default.in_cells)}
             settings[name] = settings[name].model_copy(update={"by": list(design.factors), "levels": levels})
     return settings
+
+
+def _is_borrowed(name: str, default: Parameter, written: Sequence[str], design: Design) -> bool:
+    """Say whether a name in a formula is a numeric factor, a covariate, or one level of a parameter."""
+    if name in written:
+        return False
+    if name in design.factors:
+        return True
+    is_covariate = design.covariates is not None and name in design.covariates.names
+    is_level = name.split(".")[0] in written
+    return (is_covariate or is_level) and not default.range
+
+
+def _check_ranges(undeclared: Mapping[str, Key], defaults: Mapping[str, Parameter], written: Sequence[str]) -> None:
+    """Refuse each name that a formula uses, the spec does not list, and that has no default range."""
+    faults = Faults()
+    for name, key in undeclared.items():
+        default = defaults[name]
+        if default.range:
+            continue
+        if default.about:
+            remedy = f"Give it a range under `parameters`, such as {name}: [-5, 5], or [0.01, 5] if it is positive."
+            faults.add(f"'{name}' is {default.about}, so it has no default range", remedy, "file")
+        else:
+            advice = f"{nearest(name, written)} Else list it" if written else "List it"
+            remedy = f"{advice} under `parameters`, as {name}: [0, 1]. {COVARIATE_HINT}"
+            faults.add(f"unknown parameter '{name}'", remedy, *key)
+    faults.raise_any()

@@ -13,22 +13,34 @@ from mfa_cli.models.registry import TYPES
 
 
 def overview() -> Table:
+    """Return a row for each type."""
     rows = []
     for name in TYPES:
-        free = [key for key, each in defaults_of(_family(name), Design()).items() if each.range and each.value is None]
-        rows.append({"type": name, "free by default": ", ".join(free) or "yours", "about": _about(name)[0]})
+        defaults = defaults_of(_family(name), Design())
+        free = [key for key, default in defaults.items() if default.range and default.value is None]
+        summary, _ = _description(name)
+        rows.append({"type": name, "free by default": ", ".join(free) or "yours", "about": summary})
     return Table.from_rows("models", "Model types", rows, notes=("`mfa models TYPE` shows one in full.",), role="view")
 
 
 def details(name: str) -> Table:
+    """Return a row for each parameter of a type, with its conventions, trees, keys and source as notes."""
     if name not in TYPES:
         raise refuse(f"unknown model type '{name}'", nearest(name, TYPES))
-    family, (summary, conventions) = _family(name), _about(name)
-    rows = [_row(key, each) for key, each in defaults_of(family, Design()).items()] or [{"parameter": "yours"}]
-    trees = "; ".join(f"{tree} ({', '.join(categories)})" for tree, categories in family.trees.items())
-    keys = ", ".join(key for key in TYPES[name][1].model_fields if key not in ModelOptions.model_fields)
-    notes = (conventions, trees and f"Trees: {trees}.", keys and f"Own keys: {keys}.", family.citation)
-    return Table.from_rows(name, f"{name}: {summary}", rows, notes=tuple(filter(None, notes)), role="view")
+    family = _family(name)
+    rows = [_row(key, default) for key, default in defaults_of(family, Design()).items()]
+
+    summary, conventions = _description(name)
+    notes = [conventions]
+    if family.trees:
+        trees = "; ".join(f"{tree} ({', '.join(categories)})" for tree, categories in family.trees.items())
+        notes.append(f"Trees: {trees}.")
+    own_keys = [key for key in TYPES[name].options.model_fields if key not in ModelOptions.model_fields]
+    if own_keys:
+        notes.append(f"Own keys: {', '.join(own_keys)}.")
+    notes.append(family.citation)
+    shown = tuple(note for note in notes if note)
+    return Table.from_rows(name, f"{name}: {summary}", rows or [{"parameter": "yours"}], notes=shown, role="view")
 
 
 def _row(name: str, parameter: Parameter) -> Row:
@@ -41,13 +53,14 @@ def _row(name: str, parameter: Parameter) -> Row:
     }
 
 
-def _about(name: str) -> tuple[str, str]:
-    summary, _, rest = (inspect.getdoc(TYPES[name][0]) or "").partition("\n\n")
+def _description(name: str) -> tuple[str, str]:
+    """Return the first paragraph of a type's docstring, and the rest."""
+    summary, _, rest = (inspect.getdoc(TYPES[name].make) or "").partition("\n\n")
     return summary, " ".join(rest.split())
 
 
 def _family(name: str) -> Family:
-    """An empty one for the types that the user spells out."""
-    make = TYPES[name][0]
+    """Return a type's family, which is empty for the types that the user spells out."""
+    make = TYPES[name].make
     required = any(each.default is each.empty for each in inspect.signature(make).parameters.values())
     return Family() if required else make()

@@ -29,7 +29,7 @@ class Family(DvModel):
     simulations: int = 10_000
     """Trials per cell behind a prediction that has to be simulated."""
     seed: int = 0
-    """Of those simulations."""
+    """This seeds those simulations."""
     observes: Response | None = None
     trees: Mapping[str, Sequence[str]] = {}
     """The categories of each tree, for a model of counts."""
@@ -70,7 +70,7 @@ class Family(DvModel):
 
     @property
     def has_likelihood(self) -> bool:
-        """An exact one."""
+        """Say whether the model has an exact likelihood."""
         return False
 
     @property
@@ -86,7 +86,7 @@ class Family(DvModel):
         return self.samples_expectations
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
-        """Every DV that MFA can use. Without `predict`, they summarise the expected data."""
+        """Return every DV that MFA can use. Without `predict`, they summarise the expected data."""
         one = (design if design.trials else design.scaled(1)).cell(cell)
         if self.defines("predict"):
             return self._predictions(p, one)
@@ -112,7 +112,7 @@ class Family(DvModel):
         return names if self.defines("predict") else self.response.default_dvs(design)
 
     def cost(self, p: Values) -> float:
-        """`seconds`, for a model in which it depends on the parameters that are switched on."""
+        """Return the `seconds` that a likelihood takes, which may depend on the parameters that are switched on."""
         return self.seconds
 
     def limits_of(self, dv: str) -> tuple[float, float]:
@@ -125,7 +125,7 @@ class Family(DvModel):
 
     @property
     def closed_form(self) -> bool:
-        """Whether DVs cost next to nothing."""
+        """Say whether DVs cost next to nothing."""
         return (self.defines("predict") and not self.has_covariates) or (self.tabulated and self.has_likelihood)
 
     @property
@@ -138,7 +138,7 @@ class Family(DvModel):
         return not self.has_likelihood
 
     def mentions(self) -> Mapping[str, tuple[str, ...]]:
-        """For a model that the spec spells out: the names that it uses, each with a key at which it does."""
+        """Return the names that a model spelled out in the spec uses, each with a key at which it does."""
         return {}
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
@@ -161,7 +161,7 @@ class Family(DvModel):
         raise NotImplementedError
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
-        """The observations that the model can make, each weighted by its expected frequency.
+        """Return the observations that the model can make, each weighted by its expected frequency.
 
         Here by simulation, with the same random numbers for every parameter vector.
         """

@@ -26,13 +26,13 @@ def bad_output(cause: str, p: Values) -> ModelError:
 
 
 def rows_of(cell: Values, count: int) -> list[dict[str, float]]:
-    """A batch of values as one dict of numbers per parameter vector."""
+    """Return a batch of values as one dict of numbers per parameter vector."""
     columns = (np.broadcast_to(value, count).tolist() for value in cell.values())
     return [dict(zip(cell, row)) for row in zip(*columns)]
 
 
 def locate(error: BaseException, files: Sequence[str]) -> str:
-    """An exception, at the last line of the user's files that it passed."""
+    """Describe an exception, at the last line of the user's files that it passed."""
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
     cause = f"{type(error).__name__}: {error}"
     if "truth value of an array" in cause:

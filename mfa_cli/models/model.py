@@ -45,7 +45,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """What determines the model's likelihood and prior. Its name, its label and its MFA grid do not."""
+        """Return a digest of what determines the likelihood and prior. The name, label and MFA grid do not."""
         return digest(self.recipe, self.space, self.design)
 
     @cached_property
@@ -54,7 +54,7 @@ class Model:
 
     @cached_property
     def widened(self) -> "Model":
-        """The model as maximum likelihood sees it: without priors, and free to go past its default ranges."""
+        """Return the model as fits see it: without priors, and free to go past its default ranges."""
         return self.opening([free.name for free in self.space.guessed])
 
     def opening(self, names: Collection[str]) -> "Model":
@@ -75,7 +75,7 @@ class Model:
 
     @property
     def experiment(self) -> tuple[Response | None, Design]:
-        """What the model describes. Models that agree in this can be fitted to each other's data."""
+        """Return what the model describes. Models that agree in this can be fitted to each other's data."""
         return self.family.observes, self.design
 
     @property
@@ -93,7 +93,7 @@ class Model:
         return self.family.observes == data.response and same_layout
 
     def resampled(self, rng: Rng, factor: int = 1) -> "Model":
-        """With fresh random numbers behind whatever it simulates, and `factor` times as many for its likelihood."""
+        """Return a copy that simulates with fresh random numbers, and `factor` times as many for its likelihood."""
         simulated = self.recipe.simulated and self.recipe.simulated * factor
         return replace(self, recipe=replace(self.recipe, seed=int(rng.integers(2**62)), simulated=simulated))
 
@@ -134,7 +134,7 @@ class Model:
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
     def objective(self, data: Trials, from_cube: Callable[[Array], Array] | None = None) -> Objective:
-        """The log-likelihood less the data's constant, on a cube: by default that of the whole space."""
+        """Return the log-likelihood less the data's constant, on a cube, by default that of the whole space."""
         place = from_cube or self.space.region.from_cube
 
         def terms(points: Array, which: Array) -> Array:
@@ -147,7 +147,7 @@ class Model:
             terms,
             data.weights.reshape(len(data), -1),
             STEP / 100 if self.family.tabulated else STEP,
-            slack if self.space.walls else None,
+            slack if self.space.nonlinear else None,
             spread=self.space.region.spread,
             stride=self.space.region.stride,
         )
@@ -165,7 +165,7 @@ class Model:
         """Which rows of x (D, k) meet the constraints and can yield data in this design."""
         with self.guard():
             yields_data = self.family.viable(self.cells_on(x, design), design, len(x))
-            return self.space.meets(self.space.walls, list(x.T)) & yields_data
+            return self.space.meets(self.space.nonlinear, list(x.T)) & yields_data
 
     def sample(self, count: int, design: Design, rng: Rng) -> Array:
         """Viable draws (count, k) from the prior."""
@@ -189,7 +189,7 @@ class Model:
             return self.family.predicted_summaries(self.cells_on(x[None], data.design_of(0)), data)
 
     def dvs(self, columns: Sequence[Any]) -> dict[tuple[str, str], Any]:
-        """(cell, DV) to its values, from one array per free parameter. They broadcast as the arrays do."""
+        """Return the values of each (cell, DV), from one array per free parameter. They broadcast as the arrays do."""
         if self.design.stimuli:
             cells = self.cells_on(
                 np.stack(np.broadcast_arrays(*columns), axis=-1) if self.k else np.empty(0), self.design
@@ -209,7 +209,7 @@ class Model:
             return self.family.cleaned_samples(self.cells(self.space.high), data)
 
     def starts(self, data: Trials, thorough: bool) -> Mapping[int, Array]:
-        """The family's starting values, as free parameter to (D, S)."""
+        """Return the family's starting values (D, S) of each free parameter."""
         with self.guard():
             found = self.family.starts_within(data, self.cells(self.space.low), self.cells(self.space.high), thorough)
             hints = {name: np.asarray(value, float) for name, value in found.items()}

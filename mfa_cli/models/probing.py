@@ -22,14 +22,14 @@ def probes(space: Space, count: int, every_scale: bool = False) -> Array:
     """
     rng = np.random.default_rng(0)
     region = space.region
-    points = region.spread(rng.random((count * SPARE if space.walls else count, space.k)))
+    points = region.spread(rng.random((count * SPARE if space.nonlinear else count, space.k)))
     if every_scale:
         zero = np.clip(0, space.low, space.high)
         shrink = 10 ** -rng.uniform(-2, MAGNITUDES, points.shape).clip(0)
         # Every other point shrinks all its parameters alike.
         shrink[::2] = shrink[::2, :1]
         points = region.to_cube(zero + (region.from_cube(points) - zero) * shrink)
-    allowed = space.meets(space.walls, list(region.from_cube(points).T))
+    allowed = space.meets(space.nonlinear, list(region.from_cube(points).T))
     return points[np.broadcast_to(allowed, len(points))][:count]
 
 

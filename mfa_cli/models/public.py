@@ -10,7 +10,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.trials import Trials
 
 Values = Mapping[str, Any]
-"""Each parameter's value in one cell of the design: numbers, or arrays that broadcast against each other."""
+"""This holds each parameter's value in one cell, as numbers or as arrays that broadcast against each other."""
 ByTree = Mapping[str, Sequence[Any]]
 State = Mapping[str, Array]
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -50,7 +50,7 @@ class Parameter:
     power: float = 1
     """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
     in_cells: tuple["Parameter", ...] = ()
-    """For a default that comes from the data: the range and value that each cell's data give."""
+    """A default that comes from the data has here the range and value that each cell's data give."""
 
 
 Defaults = Mapping[str, Parameter | tuple[float, float] | float]
@@ -63,7 +63,7 @@ class DvModel:
     constraints: Sequence[str] = ()
     citation: str = ""
     dv_limits: Mapping[str, tuple[float, float]] = {}
-    """The values that a DV can take, where that is not every number."""
+    """These are the values that a DV can take, where that is not every number."""
 
     def defaults(self, design: Design) -> Defaults:
         """Return the parameters, for a model whose defaults depend on the design."""
@@ -87,7 +87,7 @@ class CountModel(DvModel):
     """Give `trees`, and `probabilities`, `simulate` or both."""
 
     trees: Mapping[str, Sequence[str]] = {}
-    """The categories of each tree."""
+    """This lists the categories of each tree."""
 
     @fallback
     def probabilities(self, p: Values) -> ByTree:

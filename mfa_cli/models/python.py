@@ -47,7 +47,7 @@ class Program:
     token: str = field(default_factory=lambda: uuid4().hex)
     """It makes every process run the files anew for each loading, since what they read may have changed."""
     side_files: dict[str, str] = field(default_factory=dict, compare=False)
-    """The digest, by path, of each other file that the code read while the spec was loaded."""
+    """This holds the digest, by path, of each other file that the code read while the spec was loaded."""
 
     @property
     def identity(self) -> tuple[Source, ...]:
@@ -58,7 +58,7 @@ class Program:
         self.side_files.update(_execute(self).log.files())
 
     def late_files(self) -> list[tuple[str, str]]:
-        """The path and digest of each further file that the code has read in this process."""
+        """Return the path and digest of each further file that the code has read in this process."""
         known = {(Path(path).name, sha) for path, sha in self.side_files.items()}
         return [(path, sha) for path, sha in _execute(self).log.files() if (Path(path).name, sha) not in known]
 
@@ -79,7 +79,7 @@ def python_model(program: Program, name: str) -> Family:
 
 
 def programs_of(recipe: Recipe) -> list[Program]:
-    """The list has one entry for a Python model, and none for any other."""
+    """Return the program of a Python model, and an empty list for any other."""
     return [argument for argument in recipe.arguments if isinstance(argument, Program)]
 
 
@@ -123,8 +123,9 @@ def _forget_imports() -> None:
 
 
 def _gather(path: Path, found: dict[Path, Source | None]) -> None:
-    """The file, after the files beside it that it imports: they travel with it and count for saved work."""
-    found[path], text = None, read_text(path, "file")
+    """Add a file to `found`, after the files beside it that it imports. They travel with it to the workers."""
+    text = read_text(path, "file")
+    found[path] = None  # This ends the recursion where files import each other.
     try:
         imported = _imports(text)
     except SyntaxError as error:
@@ -132,7 +133,8 @@ def _gather(path: Path, found: dict[Path, Source | None]) -> None:
             Fault(f"SyntaxError: {error.msg}", "Mend the file.", file=str(path), line=error.lineno)
         ) from None
     for name in imported:
-        if (sibling := path.parent / f"{name}.py") not in found and sibling.is_file():
+        sibling = path.parent / f"{name}.py"
+        if sibling not in found and sibling.is_file():
             _gather(sibling, found)
     del found[path]
     found[path] = Source(path.stem, text, str(path))
@@ -145,7 +147,7 @@ def _imports(text: str) -> list[str | None]:
 
 
 def _importers(program: Program) -> list[str]:
-    """The texts of the files beside the program that import a part of it, and so may call its methods."""
+    """Return the texts of the files beside the program that import a part of it, and so may call its methods."""
     modules = {source.module for source in program.sources}
     texts = []
     for path in Path(program.sources[-1].path).parent.glob("*.py"):
@@ -184,7 +186,7 @@ def _check_declarations(family: Family) -> None:
 class PythonOptions(ModelOptions):
     file: str | None = None
     name: str | None = None
-    """The class. It may be left out where the file defines one model."""
+    """This names the class. It may be left out where the file defines one model."""
 
     def recipe(self, make: Callable[..., Family], folder: Path) -> Recipe:
         if not self.file:

@@ -19,12 +19,12 @@ Conditions = Annotated[list[str], one_or_more(str)]
 
 @dataclass(frozen=True)
 class Recipe:
-    """Plain data, so that it travels to workers that share no files with us."""
+    """A recipe is plain data, so that it travels to workers that share no files with us."""
 
     make: Callable[..., Family]
     arguments: tuple[Any, ...] = ()
     files: tuple[str, ...] = ()
-    """The user's Python files, in which errors are located."""
+    """These are the user's Python files, in which errors are located."""
     simulated: int | None = None
     seed: int = 0
 
@@ -34,21 +34,23 @@ class Recipe:
 
     def build(self) -> Family:
         family = self.make(*self.arguments)
-        family.seed, family.simulations = self.seed, self.simulated or family.simulations
+        family.seed = self.seed
+        if self.simulated:
+            family.simulations = self.simulated
         return family
 
 
 class LikelihoodOptions(Options):
     simulated: Annotated[int, Field(ge=100, le=10_000_000)]
-    """Simulated trials per cell behind each likelihood."""
+    """Each likelihood rests on this many simulated trials per cell."""
 
 
 class ModelOptions(Options):
     type: str | None = None
     extends: Name | None = None
-    """A model of this spec, all of whose settings are inherited."""
+    """The model inherits all settings of this model of the spec."""
     label: Name | None = None
-    """For printed tables and figures."""
+    """Printed tables and figures show this in place of the name."""
     parameters: dict[str, Written] = {}
     constraints: Conditions = []
     """Inequalities that restrict the parameters for every estimator."""
@@ -56,7 +58,7 @@ class ModelOptions(Options):
     """Inequalities that restrict only the prior."""
     likelihood: LikelihoodOptions | None = None
     design: DesignOptions | None = None
-    """In place of the spec's, so that one spec can hold models of different tasks."""
+    """This replaces the spec's design, so that one spec can hold models of different tasks."""
 
     def recipe(self, make: Callable[..., Family], folder: Path) -> Recipe:
         """A type with options of its own overrides this."""
@@ -64,7 +66,7 @@ class ModelOptions(Options):
 
 
 def read_text(path: Path, *key: str) -> str:
-    """A spec or a model file."""
+    """Read a spec or a model file. `key` is where the spec names it."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(

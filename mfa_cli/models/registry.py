@@ -1,6 +1,7 @@
 """The model types that a spec can name: what makes the family, and the options that it takes."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from mfa_cli.models.contract import Family
 from mfa_cli.models.counts import detection, formula, perception
@@ -10,22 +11,28 @@ from mfa_cli.models.learning import models as learning
 from mfa_cli.models.python import PythonOptions, python_model
 from mfa_cli.models.recipe import ModelOptions
 
-TYPES: dict[str, tuple[Callable[..., Family], type[ModelOptions]]] = {
-    "sdt": (detection.Sdt, ModelOptions),
-    "rating_sdt": (detection.RatingSdt, detection.RatingOptions),
-    "dual_process": (detection.DualProcess, detection.RatingOptions),
-    "lim": (perception.Lim, ModelOptions),
-    "flmp": (perception.Flmp, ModelOptions),
-    "sdt_perception": (perception.SdtPerception, ModelOptions),
-    "ez_diffusion": (EzDiffusion, ModelOptions),
-    "ratcliff": (diffusion.Ratcliff, ModelOptions),
-    "dmc": (diffusion.Dmc, ModelOptions),
-    "ssp": (diffusion.Ssp, ModelOptions),
-    "bias": (learning.Bias, ModelOptions),
-    "wsls": (learning.WinStayLoseShift, ModelOptions),
-    "rescorla_wagner": (learning.RescorlaWagner, ModelOptions),
-    "choice_kernel": (learning.ChoiceKernel, ModelOptions),
-    "rw_choice_kernel": (learning.RescorlaWagnerChoiceKernel, ModelOptions),
-    "formula": (formula.Formula, formula.FormulaOptions),
-    "python": (python_model, PythonOptions),
+
+class ModelType(NamedTuple):
+    make: Callable[..., Family]
+    options: type[ModelOptions] = ModelOptions
+
+
+TYPES = {
+    "sdt": ModelType(detection.Sdt),
+    "rating_sdt": ModelType(detection.RatingSdt, detection.RatingOptions),
+    "dual_process": ModelType(detection.DualProcess, detection.RatingOptions),
+    "lim": ModelType(perception.Lim),
+    "flmp": ModelType(perception.Flmp),
+    "sdt_perception": ModelType(perception.SdtPerception),
+    "ez_diffusion": ModelType(EzDiffusion),
+    "ratcliff": ModelType(diffusion.Ratcliff),
+    "dmc": ModelType(diffusion.Dmc),
+    "ssp": ModelType(diffusion.Ssp),
+    "bias": ModelType(learning.Bias),
+    "wsls": ModelType(learning.WinStayLoseShift),
+    "rescorla_wagner": ModelType(learning.RescorlaWagner),
+    "choice_kernel": ModelType(learning.ChoiceKernel),
+    "rw_choice_kernel": ModelType(learning.RescorlaWagnerChoiceKernel),
+    "formula": ModelType(formula.Formula, formula.FormulaOptions),
+    "python": ModelType(python_model, PythonOptions),
 }

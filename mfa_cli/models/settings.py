@@ -16,21 +16,26 @@ from mfa_cli.models.public import Parameter
 GRID_KEYS = ("step", "points", "values")
 DEFAULT_POINTS = 11
 MAX_POINTS = 10_000_000
+ROUNDING_NOISE = 1e-12
+GRID_DIGITS = 13
+"""A grid is rounded to so many digits of its largest value, so that points that differ by noise are one."""
 
 
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, bool) or value is None:
         raise ValueError("a parameter is a number, a range, an expression or a mapping\nWrite 0.5 or [0, 1].")
-    return value if isinstance(value, dict | Setting) else {"range" if isinstance(value, list) else "value": value}
+    if isinstance(value, dict | Setting):
+        return value
+    return {"range": value} if isinstance(value, list) else {"value": value}
 
 
 class Setting(Options):
     value: float | str | None = None
-    """Fixed at a number, or tied to other parameters by an expression."""
+    """A number fixes the parameter, and an expression ties it to others."""
     range: Range | None = None
-    """The bounds of fits, NML and FIA, and of the prior. Fits go past a default range, and never past this."""
+    """This bounds fits, NML, FIA and the prior. Fits go past a default range, and never past this."""
     step: float | None = None
-    """Of the MFA grid."""
+    """The MFA grid has this step."""
     points: Annotated[int, Field(ge=2, le=MAX_POINTS)] | None = None
     values: Annotated[list[float], Field(min_length=1)] | None = None
     reciprocals: bool | None = None
@@ -42,14 +47,15 @@ class Setting(Options):
         given = [key for key in Setting.model_fields if getattr(self, key) is not None]
         if self.step is not None and self.step <= 0:
             raise ValueError(f"the step is {self.step:g}\nGive a step above 0, or a number of `points`.")
-        if len(grids := [key for key in given if key in GRID_KEYS]) > 1:
+        grids = [key for key in given if key in GRID_KEYS]
+        if len(grids) > 1:
             raise ValueError(f"`{grids[0]}` and `{grids[1]}` both set the grid\nKeep one of them.")
         if self.value is not None and len(given) > 1:
             raise ValueError(f"a parameter with a `value` has no `{given[1]}`\nKeep one of the two.")
         return self
 
     def overridden(self, new: "Setting") -> Self:
-        """What `new` leaves out stays, but for a value: naming a parameter without one frees it."""
+        """Lay `new` over this. What it leaves out stays, but for a value: naming a parameter without one frees it."""
         update = {key: value for key, value in new if value is not None and key != "levels"}
         if any(key in update for key in GRID_KEYS):
             update = dict.fromkeys([*GRID_KEYS, "reciprocals"]) | update
@@ -60,7 +66,7 @@ class Setting(Options):
 
     @property
     def range_is_stated(self) -> bool:
-        """Whether the spec gives the range, which is otherwise the type's default."""
+        """Say whether the spec gives the range, which is otherwise the type's default."""
         return "range" in self.model_fields_set
 
     def covering(self, values: Sequence[float]) -> Self:
@@ -73,24 +79,25 @@ class Setting(Options):
         return self.model_construct(set(self.model_fields_set), **dict(self) | {"range": [low, high]})
 
     def grid(self, name: str) -> Array:
-        """The MFA grid. Each value is computed from its index, so rounding errors do not add up."""
+        """Return the MFA grid. Each value is computed from its index, so rounding errors do not add up."""
         assert self.range is not None
         low, high = self.range
         if self.values:
             grid = np.array(self.values, float)
         elif self.step:
-            if (steps := (high - low) / self.step) > MAX_POINTS:
-                raise refuse(
-                    f"the grid of {name} has {steps:.3g} points, and {MAX_POINTS:,} is the limit", "Use a larger step."
-                )
+            steps = (high - low) / self.step
+            if steps > MAX_POINTS:
+                cause = f"the grid of {name} has {steps:.3g} points, and {MAX_POINTS:,} is the limit"
+                raise refuse(cause, "Use a larger step.")
             grid = low + self.step * np.arange(floor(steps + 1e-9) + 1)
         else:
             grid = np.linspace(low, high, self.points or DEFAULT_POINTS)
         if self.reciprocals:
-            if (np.abs(grid) < 1e-12).any():
+            if (np.abs(grid) < ROUNDING_NOISE).any():
                 raise refuse(f"the grid of {name} holds 0, which has no reciprocal", "Start the range above 0.")
             grid = np.concatenate([grid, 1 / grid])
-        return np.unique(grid.round(13 - floor(log10(max(np.abs(grid).max(), 1e-200)))))
+        magnitude = floor(log10(max(np.abs(grid).max(), 1e-200)))
+        return np.unique(grid.round(GRID_DIGITS - magnitude))
 
 
 def _shorthand(kind: type[Setting]) -> BeforeValidator:
@@ -99,9 +106,9 @@ def _shorthand(kind: type[Setting]) -> BeforeValidator:
 
 class ParameterOptions(Setting):
     by: Names | None = None
-    """One parameter per level of these factors."""
+    """There is one parameter per level of these factors."""
     levels: dict[Name, Annotated[Setting, _shorthand(Setting)]] = {}
-    """Settings of single levels."""
+    """Single levels have these settings of their own."""
 
     @classmethod
     def default(cls, parameter: Parameter) -> Self:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import source_from_cache
+from itertools import islice
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType, ModuleType
@@ -19,7 +20,7 @@ WRITING_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 SYSTEM_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "/proc", "/sys", "/dev")
 PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _LOG = "__mfa_file_log__"
-"""The global variable by which a frame of the user's code leads to its log."""
+"""This is the global variable by which a frame of the user's code leads to its log."""
 
 
 @dataclass
@@ -36,13 +37,13 @@ class FileLog:
         vars(module)[_LOG] = self
 
     def files(self) -> list[tuple[str, str]]:
-        """The pairs, without those of the model's own output and of temporary files that are gone again."""
+        """Return the pairs, without those of the model's own output and of temporary files that are gone again."""
         present = [(path, sha) for path, sha in self.read.copy() if Path(path).is_file()]
         return sorted((path, sha) for path, sha in present if Path(path).absolute() not in self.ignored)
 
 
 def file_digest(path: str) -> str | None:
-    """The SHA-256 of a file as it is now, or None if it cannot be read."""
+    """Return the SHA-256 of a file as it is now, or None if it cannot be read."""
     try:
         status = Path(path).stat()
         return _hashed(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
@@ -51,7 +52,7 @@ def file_digest(path: str) -> str | None:
 
 
 def named_from(folder: Path, digests: Mapping[str, str]) -> dict[str, str]:
-    """The digests by paths relative to the spec's folder, as the spec itself names files."""
+    """Return the digests by paths relative to the spec's folder, as the spec itself names files."""
     named = {}
     for path, sha in digests.items():
         try:
@@ -77,7 +78,7 @@ def _install_hook() -> None:
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in OPENING_EVENTS or not isinstance(arguments[0], str | bytes | os.PathLike):
         return
-    logs = _responsible_logs(sys._getframe().f_back)
+    logs = _responsible_logs(sys._getframe())
     if not logs:
         return
     # An error here would surface from the user's own call, which is about to report a bad path itself.
@@ -99,10 +100,10 @@ def _note_reading(path: Path, logs: list[FileLog]) -> None:
             log.read.add((str(path), sha))
 
 
-def _responsible_logs(innermost: FrameType | None) -> list[FileLog]:
-    """The logs of the user's code on the stack. What mfa, numba or a library's import reads is their own affair."""
+def _responsible_logs(hook: FrameType) -> list[FileLog]:
+    """Return the logs of the user's code on the stack. What mfa, numba or a library's import reads is left out."""
     logs = []
-    for frame, _ in walk_stack(innermost) if innermost else ():
+    for frame, _ in islice(walk_stack(hook), 1, None):
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         is_import = frame.f_code.co_name == "<module>"
         if _LOG in frame.f_globals:

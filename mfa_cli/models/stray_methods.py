@@ -13,7 +13,7 @@ from mfa_cli.core.errors import Fault
 @dataclass(frozen=True)
 class Method:
     bases: str
-    """The base classes that call it, in words. It is empty where none does."""
+    """This names the base classes that call the method. It is empty where none does."""
     synonyms: tuple[str, ...] = ()
 
 
@@ -70,7 +70,7 @@ def stray_methods(
 
 
 def _meaning(name: str) -> str | None:
-    """The entry of METHODS that a name resembles, as a whole or by one of its words."""
+    """Return the entry of METHODS that a name resembles, as a whole or by one of its words."""
     name = name.lower()
     if name.startswith(UTILITIES):
         return None
@@ -89,7 +89,7 @@ def _remedy(meant: str, inherited: Collection[str]) -> str:
 
 
 def _functions(owner: type) -> Iterator[tuple[str, CodeType]]:
-    """The class's own methods and properties, without their decorators."""
+    """Yield the class's own methods and properties, without their decorators."""
     for name, value in vars(owner).items():
         function = inspect.unwrap(value.fget if isinstance(value, property) and value.fget else value)
         if inspect.isfunction(function):
@@ -97,7 +97,7 @@ def _functions(owner: type) -> Iterator[tuple[str, CodeType]]:
 
 
 def _foreign_bases(model: type, sources: Collection[str]) -> list[type]:
-    """The ancestors that have no method in the user's files."""
+    """Return the ancestors that have no method in the user's files."""
     return [base for base in model.__mro__ if all(code.co_filename not in sources for _, code in _functions(base))]
 
 

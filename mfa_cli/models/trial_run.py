@@ -36,7 +36,7 @@ def try_out(model: Model) -> None:
     x = space.region.from_cube(np.vstack([points, points.round().clip(CORNER, 1 - CORNER)]))
     if model.design.covariates:
         x = x.repeat(min(len(model.design.covariates.extremes), EXTREMES), axis=0)
-    x = x[np.broadcast_to(space.meets(space.walls, list(x.T)), len(x))]
+    x = x[np.broadcast_to(space.meets(space.nonlinear, list(x.T)), len(x))]
     _check_ties(model, x)
     try:
         with model.guard():

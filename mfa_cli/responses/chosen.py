@@ -28,9 +28,9 @@ def choices(
 
 class Previous(NamedTuple):
     trial: Array
-    """The last trial before each that had a choice."""
+    """This is the last trial before each one that had a choice."""
     in_block: Array
-    """Whether that trial lies in the same block."""
+    """This says whether that trial lies in the same block."""
 
 
 def previous_trial(choice: Array, start: Array) -> Previous:

@@ -114,7 +114,7 @@ class Auditor:
         yield from (self._transformed([grid]) for grid in grids if grid.model.name not in paired)
 
     def _transformed(self, grids: Sequence[Grid]) -> Row:
-        """The transform that moves the ratio of two models most, or the value of a model that has no rival."""
+        """Check the transform that moves the ratio of two models most, or the value of a model without a rival."""
         transforms = ["identity", *(self.transforms or _usual_transforms(grids[0]))]
         found = self._mfa(grids, transforms)
         own = np.array([[each.value for each in row] for row in found])

@@ -42,9 +42,9 @@ class Audit(GridOptions):
     nested: Nested = []
     """Pairs [smaller, larger]. Those that follow from `extends` are found unasked."""
     transforms: Annotated[list[str], one_or_more(str)] = []
-    """By default exp and log, and logit and probit too where every DV is a probability."""
+    """The default is exp and log, with logit and probit where every DV is a probability."""
     tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    """The share by which a ratio may move under a transform, or a value under a finer grid."""
+    """A ratio may move by this share under a transform, and a value under a finer grid."""
     precision: Precision | None = None
 
     def _precision(self, measure: str) -> float:

@@ -17,7 +17,7 @@ MOST_COMPUTED_POINTS = 1e5
 
 
 def range_pair(model: Model, name: str) -> tuple[Model, Model] | None:
-    """The model with a narrower and a wider range of one parameter, at the same grid spacing.
+    """Return the model with a narrower and with a wider range of one parameter, at the same grid spacing.
 
     One is the model itself. The other has three times the range if the model still has a meaning there, else half.
     """

@@ -27,7 +27,7 @@ class DataPrior(Options):
     data_prior: Literal["uniform", "predictive"]
     """`uniform` weighs all possible counts alike; `predictive` mixes the models' prior predictions equally."""
     criterion: Criterion = "nml"
-    """By which a model accounts best for a data set."""
+    """This decides which model accounts best for a data set."""
     precision: Precision = 0.01
 
     @property
@@ -52,7 +52,7 @@ class DataPrior(Options):
         return self._datasets * each + penalty_seconds(scoring, models, designs)
 
     def derive(self, models: Sequence[Model], design: Design, folds: int | None, runner: Runner) -> tuple[Array, Array]:
-        """Each model's prior and its standard error, which is 0 where all data sets can be listed."""
+        """Return each model's prior and its standard error, which is 0 where all data sets can be listed."""
         scoring = Scoring.rough([self.criterion], folds)
         possible = outcomes(models[0], design) or 0
         listable = self.data_prior == "uniform" and possible <= 4 * self._datasets

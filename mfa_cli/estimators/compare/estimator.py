@@ -58,7 +58,7 @@ class Compare(Pooling, Selecting):
     model_prior: Annotated[
         Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")], Discriminator(_kind_of_prior)
     ] = {}
-    """A number for each model, or a `data_prior` to derive them from."""
+    """Give a number for each model, or a `data_prior` to derive them from."""
     nested: Nested = []
     """Pairs [smaller, larger] for likelihood-ratio tests."""
 
@@ -165,7 +165,7 @@ class Compare(Pooling, Selecting):
         return section
 
     def _priors(self, setup: Setup, designs: list[Design], runner: Runner, section: Section) -> Array:
-        """(designs, models). Adds their table to the section, unless they are the default."""
+        """Return the priors (designs, models), and add their table to the section unless they are the default."""
         if isinstance(self.model_prior, DataPrior):
             derived = [self.model_prior.derive(setup.models, design, self.folds, runner) for design in designs]
             prior, se = np.swapaxes(derived, 0, 1)

@@ -44,7 +44,7 @@ class Comparison:
     measured: Result
     judged: Mapping[str, Judged]
     prior: Array
-    """(participants, models)."""
+    """Its shape is (participants, models)."""
     nested: Mapping[tuple[str, str], Nesting]
 
     @cached_property

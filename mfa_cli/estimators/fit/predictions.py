@@ -19,13 +19,13 @@ COMPUTED_ERROR = 2e-4
 class Predictions:
     models: Sequence[Model]
     names: Array
-    """The participants."""
+    """These name the participants."""
     statistics: Sequence[tuple[str, str]]
     """The cell and the name of each statistic."""
     observed: Array
-    """(participants, statistics)."""
+    """Its shape is (participants, statistics)."""
     predicted: Array
-    """(participants, models, statistics)."""
+    """Its shape is (participants, models, statistics)."""
 
     def table(self, name: str) -> Table:
         observed = np.broadcast_to(self.observed[:, None], self.predicted.shape)

@@ -28,11 +28,11 @@ class Mfa(GridOptions):
     transforms: Annotated[list[str], Field(min_length=1), one_or_more(str)] = ["identity"]
     """identity, log, exp, logit, probit, or an expression in x."""
     cells: Annotated[int, Field(ge=1, le=10**15)] | None = None
-    """One total number of cells for all models, in place of each one's number of predictions."""
+    """All models get this total number of cells, in place of each one's number of predictions."""
     sample: Annotated[int, Field(ge=1, le=MAX_COMPUTED_GRID)] | None = None
     """Use this many of each model's grid points, drawn at random."""
     precision: Precision = 0.002
-    """For a `sample`, and for predictions that are simulated."""
+    """This is the wanted standard error of a `sample`, and of predictions that are simulated."""
     figure: bool = True
     """Draw the occupied cells, where there are two DVs."""
 

@@ -39,7 +39,7 @@ class Nml(ComplexityOptions):
     precision: Precision = 0.02
     method: Literal["auto", "exact", "sampled", "quadrature", "monte_carlo"] = "auto"
     samples: Datasets | None = None
-    """For `monte_carlo`: this many, whatever the precision."""
+    """The method `monte_carlo` draws this many data sets, whatever the precision."""
     optimizer: Literal["newton", "differential_evolution"] = "newton"
     """`differential_evolution` is that of Evans et al.: 50 particles and 300 iterations."""
 

@@ -41,18 +41,18 @@ BYTES_PER_FIT = 1200
 
 class Recovery(Generating, Selecting):
     datasets: Datasets | None = None
-    """Per generating model and number of trials."""
+    """Each generating model makes this many data sets at each number of trials."""
     precision: Precision | None = None
-    """In place of `datasets`: enough that no entry of the confusion matrix has a larger standard error."""
+    """This replaces `datasets`: no entry of the confusion matrix gets a larger standard error."""
     criteria: Criteria = ["bic"]
     generate: Names = []
-    """The models that generate data; all of them, unless given."""
+    """These models generate data, and by default all do."""
     trials: Sweep = []
     """Numbers of trials per cell and tree to try. Unequal trees keep their proportions."""
     target: Annotated[float, Field(gt=0, le=1)] | None = None
     """Report the fewest trials at which every model is recovered this often."""
     model_prior: PriorWeights = {}
-    """For the inversion matrix."""
+    """The inversion matrix uses this prior."""
 
     value = "confusion"
     suffixes = (

@@ -53,7 +53,7 @@ class Landscape:
     first: Run
     second: Run
     below: Array
-    """The differences under the first generator."""
+    """These are the differences under the first generator."""
     above: Array
     observed: dict[str, float]
 
@@ -153,7 +153,7 @@ def _differences(fits: Result, pair: list[int]) -> Array:
 
 
 def best_cut(below: Array, above: Array) -> float:
-    """The value that leaves the greatest mean share of `below` under it and of `above` over it."""
+    """Return the value that leaves the greatest mean share of `below` under it and of `above` over it."""
     values = np.unique(np.concatenate([below, above, [0.0]]))
     values = values[np.isfinite(values)]
     cuts = np.concatenate([[values[0] - 0.005], (values[1:] + values[:-1]) / 2, [values[-1] + 0.005]])

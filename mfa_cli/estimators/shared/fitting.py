@@ -37,7 +37,7 @@ class Fitted:
 
     @property
     def undetermined(self) -> Array:
-        """(participants, k): the estimates that could be quite different and fit as well."""
+        """Mark the estimates (participants, k) that could be quite different and fit as well."""
         return self.arrays["undetermined"]
 
     @property

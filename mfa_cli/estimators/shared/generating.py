@@ -29,7 +29,7 @@ class Cast:
     model: Model
     designs: Sequence[Design]
     estimates: Array | None = None
-    """Each one's parameters. Without them, parameters are drawn from the prior."""
+    """These are each one's parameters. Without them, parameters are drawn from the prior."""
 
     def scaled(self, trials: int) -> "Cast":
         return replace(self, designs=[design.scaled(trials) for design in self.designs])

@@ -14,7 +14,7 @@ from mfa_cli.estimators.shared import describe
 from mfa_cli.estimators.shared.fitting import Fitted, fit_all
 from mfa_cli.estimators.shared.observed import Pooling
 from mfa_cli.models.model import Model
-from mfa_cli.models.space import Free
+from mfa_cli.models.slots import Free
 
 CLEARLY = 2.0
 """A maximum lies clearly outside if staying inside costs this much log-likelihood, which is two standard errors."""

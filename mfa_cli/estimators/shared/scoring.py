@@ -29,7 +29,7 @@ PriorWeights = dict[str, Annotated[float, Field(ge=0)]]
 class Selecting(Analysis):
     criteria: Criteria = ["aic", "bic"]
     folds: Annotated[int, Field(ge=2, le=10_000)] | None = None
-    """For cv. By default counts leave one trial out, and other data have ten folds."""
+    """Cross-validation uses this many folds. By default counts leave one trial out, and other data have ten."""
 
     def criteria_used(self) -> list[str]:
         return list(self.criteria)

@@ -27,7 +27,7 @@ RESERVED = ("participant", "model", "rt", "response", "block", "choice", "reward
 
 class Simulate(Generating):
     datasets: Datasets = 1
-    """Per model."""
+    """Each model makes this many data sets."""
 
     suffixes = ("parameters", "stats")
 

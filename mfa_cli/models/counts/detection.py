@@ -21,16 +21,18 @@ from mfa_cli.models.recipe import ModelOptions, Recipe
 
 GREEN_SWETS = "Green, D. M., & Swets, J. A. (1966). Signal detection theory and psychophysics. Wiley."
 TINY = 1e-12
-"""Stands in for a standard deviation of 0."""
+"""This stands in for a standard deviation of 0."""
 STRENGTH = (-100, 100)
 SPREAD = (0, 100)
 """Fits follow a strength or a standard deviation this far. Beyond it every probability is 0 or 1."""
 
 
 def both_tails(z: Any) -> list[Array]:
-    """Phi(z) and Phi(-z), each to full precision, for the cost of one."""
-    tail, above = ndtr(-np.abs(z)), z > 0
-    return [np.abs(above - tail), np.abs(~above - tail)]
+    """Return Phi(z) and Phi(-z), each to full precision, for the cost of one."""
+    smaller = ndtr(-np.abs(z))
+    is_positive = z > 0
+    # Subtracting from 0 or 1 picks the tail or its complement, and is faster than np.where.
+    return [np.abs(is_positive - smaller), np.abs(~is_positive - smaller)]
 
 
 class Sdt(CountFamily):
@@ -57,7 +59,7 @@ class Sdt(CountFamily):
 
 class RatingOptions(ModelOptions):
     ratings: Annotated[int, Field(ge=2, le=50)] = 6
-    """Points on the confidence scale."""
+    """The confidence scale has this many points."""
 
     def recipe(self, make: Callable[..., Family], folder: Path) -> Recipe:
         return Recipe(make, (self.ratings,))
@@ -76,19 +78,25 @@ class _Rating(CountFamily):
             **{name: Parameter((-10, 10), about="criterion", reach=STRENGTH) for name in self.criteria},
         }
 
-    def _bins(self, p: Values, mean: Any = 0.0, sd: Any = 1.0) -> list[Array]:
-        tails: list[Any] = [
-            (0.0, 1.0),
-            *(both_tails((np.asarray(p[c]) - mean) / sd) for c in self.criteria),
-            (1.0, 0.0),
-        ]
-        # The difference is taken in the nearer tail, where it does not cancel.
-        return [np.where(a[0] < 0.5, b[0] - a[0], a[1] - b[1]) for a, b in pairwise(tails)]
+    def _ratings(self, p: Values, mean: Any = 0.0, sd: Any = 1.0) -> list[Array]:
+        """Return the probability of each rating, for strengths from a normal distribution."""
+        at_criteria = [both_tails((np.asarray(p[criterion]) - mean) / sd) for criterion in self.criteria]
+        at_edges: list[Any] = [(0.0, 1.0), *at_criteria, (1.0, 0.0)]
+        shares = []
+        for (below_start, above_start), (below_end, above_end) in pairwise(at_edges):
+            # The difference is taken in the nearer tail, where it does not cancel.
+            shares.append(np.where(below_start < 0.5, below_end - below_start, above_start - above_end))
+        return shares
 
     def starts(self, data: Trials) -> Mapping[str, Array]:
-        counts = data.weights.reshape(*data.weights.shape[:2], -1, 2, len(self.criteria) + 1).sum(axis=2) + 0.5
-        old, new = np.moveaxis(ndtri(counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)), 2, 0)
-        hints = {"mu": (new - old).mean(axis=2), **dict(zip(self.criteria, np.moveaxis(new, 2, 0)))}
+        """Start from the z-transformed cumulative rates, with a half added to every count."""
+        data_sets, cells = data.weights.shape[:2]
+        by_tree = data.weights.reshape(data_sets, cells, -1, 2, len(self.criteria) + 1)
+        counts = by_tree.sum(axis=2) + 0.5
+        rates = counts.cumsum(axis=3)[..., :-1] / counts.sum(axis=3, keepdims=True)
+        old, new = np.moveaxis(ndtri(rates), 2, 0)
+        hints = dict(zip(self.criteria, np.moveaxis(new, 2, 0)))
+        hints = {"mu": (new - old).mean(axis=2), **hints}
         return {name: hint[:, None] for name, hint in hints.items()} | {
             "sigma": np.array([[1.0], [2.0]]),
             "recollection": np.array([[0.05], [0.5]]),
@@ -116,7 +124,7 @@ class RatingSdt(_Rating):
     own = {"sigma": Parameter((0.05, 10), about="standard deviation of old items", limits=(0, inf), reach=SPREAD)}
 
     def probabilities(self, p: Values) -> ByTree:
-        return {"old": self._bins(p, p["mu"], np.maximum(p["sigma"], TINY)), "new": self._bins(p)}
+        return {"old": self._ratings(p, p["mu"], np.maximum(p["sigma"], TINY)), "new": self._ratings(p)}
 
 
 class DualProcess(_Rating):
@@ -134,5 +142,5 @@ class DualProcess(_Rating):
     own = {"recollection": Parameter((0, 1), about="probability of recollection", limits=(0, 1))}
 
     def probabilities(self, p: Values) -> ByTree:
-        *unsure, sure = ((1 - p["recollection"]) * share for share in self._bins(p, p["mu"]))
-        return {"old": [*unsure, sure + p["recollection"]], "new": self._bins(p)}
+        *unsure, sure = ((1 - p["recollection"]) * share for share in self._ratings(p, p["mu"]))
+        return {"old": [*unsure, sure + p["recollection"]], "new": self._ratings(p)}

@@ -13,6 +13,13 @@ from mfa_cli.models.public import ByTree, Parameter, Values
 OPEN = (1e-9, 1 - 1e-9)
 """Fits stop short of 0 and 1, where two of the models are undefined."""
 
+ROUNDING_NOISE = 1e-13
+
+
+def _support(place: str, by: tuple[str, ...]) -> Parameter:
+    about = f"support for option A, by the {place} factor"
+    return Parameter((0.01, 0.99), about=about, limits=(0, 1), by=by, reach=OPEN)
+
 
 class _Integration(CountFamily):
     citation = (
@@ -23,13 +30,8 @@ class _Integration(CountFamily):
     trees = {"response": ["option_a", "option_b"]}
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
-        by = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
-        return {
-            name: Parameter(
-                (0.01, 0.99), None, f"support for option A, by the {place} factor", (0, 1), by=factor, reach=OPEN
-            )
-            for name, place, factor in zip(("theta", "lambda"), ("first", "second"), by)
-        }
+        first, second = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
+        return {"theta": _support("first", first), "lambda": _support("second", second)}
 
     def combine(self, theta: Any, lambda_: Any) -> Any:
         raise NotImplementedError
@@ -67,7 +69,8 @@ class SdtPerception(_Integration):
     """
 
     def combine(self, theta: Any, lambda_: Any) -> Any:
-        a, b = ndtri(theta), ndtri(lambda_)
+        a = ndtri(theta)
+        b = ndtri(lambda_)
         square = np.abs(a * a + np.sign(a * b) * b * b)
         # Where theta = 1 - lambda the square is rounding noise, which the root would blow up to 1e-8.
-        return ndtr(np.sign(a + b) * np.sqrt(square) * (square > 1e-13))
+        return ndtr(np.sign(a + b) * np.sqrt(square) * (square > ROUNDING_NOISE))

@@ -36,7 +36,7 @@ class CountFamily(Family, CountModel):
         return self.defines("simulate") or self.has_likelihood
 
     def _ordered(self, result: ByTree, design: Design) -> list[Any]:
-        """One entry per category, in the design's order."""
+        """Return one entry per category, in the design's order."""
         if not isinstance(result, Mapping) or any(
             isinstance(result.get(tree), Mapping) or len(result.get(tree, ())) != len(categories)
             for tree, categories in self.trees.items()

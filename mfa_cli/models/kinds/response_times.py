@@ -58,7 +58,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
 
     @property
     def _has_own_contaminants(self) -> bool:
-        """Whether the model declares a parameter of that name, and so mixes them in itself."""
+        """Say whether the model declares a parameter of that name, and so mixes them in itself."""
         return "contaminants" in self.parameters
 
     def kind_defaults(self, design: Design) -> Mapping[str, Parameter]:

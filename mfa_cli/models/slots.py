@@ -1,0 +1,136 @@
+"""What the spec declares of each parameter: its slots, one per level, each of which is free, fixed or tied."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Faults, nearest, refuse
+from mfa_cli.core.expression import Expression, parse
+from mfa_cli.models.public import Parameter
+from mfa_cli.models.settings import ParameterOptions, Setting
+
+MAX_FREE = 200
+LEVELS_IN_A_HINT = 4
+
+
+@dataclass(frozen=True)
+class Free:
+    """One free parameter of a model."""
+
+    name: str
+    """The name includes the levels, as in `muc.comp`."""
+    base: str
+    """This is the name without levels, as in `muc`."""
+    cells: tuple[int, ...]
+    """These are the cells of the design in which it acts."""
+    setting: Setting
+    default: Parameter
+
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        """Return how far fits go where the range is only a guess, and None where the range binds."""
+        if self.default.reach is None or self.setting.range_is_stated:
+            return None
+        ends = [*self.default.reach, *(self.setting.range or ())]
+        return min(ends), max(ends)
+
+
+class Slots:
+    """The slots of a model's parameters. Faults are raised with keys relative to the model."""
+
+    def __init__(
+        self, defaults: Mapping[str, Parameter], settings: Mapping[str, ParameterOptions], design: Design
+    ) -> None:
+        self.defaults = defaults
+        self.design = design
+        self.by_cell: dict[str, list[str]] = {}
+        """For each parameter, this names the slot that each cell uses."""
+        self.free: list[Free] = []
+        self.fixed: dict[str, float] = {}
+        self.tied: dict[str, Expression] = {}
+
+        faults = Faults()
+        for name, options in settings.items():
+            with faults.under("parameters", name):
+                self._declare(name, options)
+        if not faults.found:
+            self._check_used(faults)
+        if len(self.free) > MAX_FREE:
+            cause = f"{len(self.free)} free parameters, and {MAX_FREE} is the limit"
+            faults.add(cause, "Fix or tie some.", "parameters")
+        faults.raise_any()
+
+    def _declare(self, name: str, options: ParameterOptions) -> None:
+        levels = self._level_of_each_cell(options)
+        self.by_cell[name] = [f"{name}.{level}" if options.by else name for level in levels]
+        own_settings = {level.casefold(): setting for level, setting in options.levels.items()}
+        for slot, level in dict(zip(self.by_cell[name], levels)).items():
+            own = own_settings.get(level.casefold())
+            self._fill(slot, name, options.overridden(own) if own else options)
+
+    def _level_of_each_cell(self, options: ParameterOptions) -> list[str]:
+        """Return each cell's levels of the factors in `by`, joined by dots."""
+        factors = self.design.factors
+        by = options.by or []
+        for factor in by:
+            if factor not in factors:
+                remedy = nearest(factor, factors) if factors else "List it under `factors`."
+                raise refuse(f"the design has no factor '{factor}'", remedy, "by")
+        columns = [factors.index(factor) for factor in by]
+        levels = [".".join(cell[column] for column in columns) for cell in self.design.cells]
+        for level in options.levels:
+            if not by or level.casefold() not in map(str.casefold, levels):
+                remedy = nearest(level, levels) if by else "Name its factor with `by`."
+                raise refuse(f"'{level}' is no level of this parameter", remedy, "levels", level)
+        return levels
+
+    def _fill(self, slot: str, name: str, setting: Setting) -> None:
+        """Enter a slot of the named parameter as tied, fixed or free."""
+        default = self.defaults.get(name, Parameter())
+        if isinstance(setting.value, str):
+            self.tied[slot] = parse(setting.value)
+            return
+        if setting.value is not None:
+            if setting.value != default.value:
+                _check_limits(slot, [setting.value], default)
+            self.fixed[slot] = float(setting.value)
+            return
+        if not setting.range and name not in self.defaults:
+            raise refuse(f"the model has no parameter '{name}'", nearest(name, self.defaults))
+        if not setting.range:
+            raise refuse(f"'{slot}' has no default", self._how_to_give(name, default))
+
+        grid_values = setting.values or []
+        _check_limits(slot, [*setting.range, *grid_values], default)
+        low, high = setting.range
+        if low == high:
+            self.fixed[slot] = float(low)
+            return
+        cells = tuple(cell for cell, used in enumerate(self.by_cell[name]) if used == slot)
+        if default.in_cells and not setting.range_is_stated:
+            ends = [end for cell in cells for end in default.in_cells[cell].range or ()] + grid_values
+            setting = setting.with_default_range(min(ends), max(ends))
+        self.free.append(Free(slot, name, cells, setting, default))
+
+    def _check_used(self, faults: Faults) -> None:
+        """Report each declared parameter that neither the model nor a tie uses."""
+        used = set(self.defaults).union(*(tie.names for tie in self.tied.values()))
+        for name, slots in self.by_cell.items():
+            if used.isdisjoint([name, *slots]):
+                faults.add(f"the model has no parameter '{name}'", nearest(name, self.defaults), "parameters", name)
+
+    def _how_to_give(self, name: str, default: Parameter) -> str:
+        if not default.about:
+            return "Give it a value or a range."
+        if not self.design.factors:
+            return f"It is {default.about}. If conditions differ in it, list their factor under `factors`."
+        factor = self.design.factors[0]
+        levels = ", ".join(f"{level}: ..." for level in self.design.levels(factor)[:LEVELS_IN_A_HINT])
+        return f"It is {default.about}. Write, under `parameters`, {name}: {{by: {factor}, levels: {{{levels}}}}}."
+
+
+def _check_limits(slot: str, values: list[float], default: Parameter) -> None:
+    low, high = default.limits
+    for value in values:
+        if not low <= value <= high:
+            raise refuse(f"{slot} = {value:g} has no meaning", f"Keep it within [{low:g}, {high:g}].")
