@@ -25,14 +25,14 @@ class Family(DvModel):
     """
 
     seconds: float = 2e-8
-    """The rough cost of one log-likelihood term, for estimates of run time."""
+    """One log-likelihood term takes roughly this long. Estimates of run time rest on it."""
     simulations: int = 10_000
-    """Trials per cell behind a prediction that has to be simulated."""
+    """A prediction that has to be simulated rests on this many trials per cell."""
     seed: int = 0
     """This seeds those simulations."""
     observes: Response | None = None
     trees: Mapping[str, Sequence[str]] = {}
-    """The categories of each tree, for a model of counts."""
+    """A model of counts lists the categories of each tree here."""
     needs_bandit = False
     has_covariates = False
 
@@ -43,7 +43,7 @@ class Family(DvModel):
 
     @property
     def tabulated(self) -> bool:
-        """Whether the terms are the same for all data sets, so that one table of them scores many."""
+        """Say whether the terms are the same for all data sets, so that one table of them scores many."""
         return False
 
     def own_defaults(self, design: Design) -> Defaults:
@@ -134,7 +134,7 @@ class Family(DvModel):
 
     @property
     def samples_expectations(self) -> bool:
-        """Whether `expected` is a simulation."""
+        """Say whether `expected` is a simulation."""
         return not self.has_likelihood
 
     def mentions(self) -> Mapping[str, tuple[str, ...]]:
@@ -142,7 +142,7 @@ class Family(DvModel):
         return {}
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
-        """Which values, each (count,), can yield data in this design at all."""
+        """Mark the values, each (count,), that can yield data in this design at all."""
         return np.ones(count, bool)
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
@@ -163,7 +163,7 @@ class Family(DvModel):
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
         """Return the observations that the model can make, each weighted by its expected frequency.
 
-        Here by simulation, with the same random numbers for every parameter vector.
+        This default simulates, with the same random numbers for every parameter vector.
         """
         times = ceil(self.simulations / np.max(design.trials))
         longer = design.with_trials(np.array(design.trials) * times)
@@ -180,12 +180,12 @@ class Family(DvModel):
         return self.expected(cells, data.design_of(0), 1).summaries()
 
     def fingerprints(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
-        """Numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""
+        """Return numbers (*shape, C, trees, any) that change exactly when what a tree predicts does."""
         values = [[np.broadcast_to(np.clip(v, -1e300, 1e300), shape) for v in cell.values()] for cell in cells]
         return np.moveaxis(np.array(values), (0, 1), (-2, -1))[..., None, :]
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
-        """Observed beside predicted summaries, over participants."""
+        """Plot observed beside predicted summaries, which are means over participants."""
         return self.response.panels(design, observed, predicted)
 
 

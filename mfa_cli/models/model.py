@@ -80,7 +80,7 @@ class Model:
 
     @property
     def noisy(self) -> bool:
-        """Whether the likelihood is simulated."""
+        """Say whether the likelihood is simulated."""
         return self.recipe.simulated is not None
 
     @property
@@ -153,22 +153,22 @@ class Model:
         )
 
     def log_likelihood(self, x: Array, data: Trials) -> Array:
-        """x (D, V, k) to (D, V)."""
+        """Return the log-likelihood (D, V) of each data set at its parameters (D, V, k)."""
         return self.objective(data, np.asarray).values(x, np.arange(len(data))) + data.constant()[:, None]
 
     def simulate(self, x: Array, design: Design, rng: Rng) -> Trials:
-        """One data set for each row of x (D, k)."""
+        """Simulate one data set for each row of x (D, k)."""
         with self.guard():
             return self.family.draw(self.cells_on(x, design), design, len(x), rng)
 
     def viable(self, x: Array, design: Design) -> Array:
-        """Which rows of x (D, k) meet the constraints and can yield data in this design."""
+        """Mark the rows of x (D, k) that meet the constraints and can yield data in this design."""
         with self.guard():
             yields_data = self.family.viable(self.cells_on(x, design), design, len(x))
             return self.space.meets(self.space.nonlinear, list(x.T)) & yields_data
 
     def sample(self, count: int, design: Design, rng: Rng) -> Array:
-        """Viable draws (count, k) from the prior."""
+        """Draw viable parameters (count, k) from the prior."""
         x = self.prior.sample(count, rng)
         for _ in range(MOST_REDRAWS):
             lost = ~self.viable(x, design)

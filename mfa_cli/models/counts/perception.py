@@ -24,8 +24,7 @@ def _support(place: str, by: tuple[str, ...]) -> Parameter:
 class _Integration(CountFamily):
     citation = (
         "Myung, I. J., & Pitt, M. A. (1997). Applying Occam's razor in modeling cognition: "
-        "A Bayesian approach. "
-        "Psychonomic Bulletin & Review, 4, 79-95."
+        "A Bayesian approach. Psychonomic Bulletin & Review, 4, 79-95."
     )
     trees = {"response": ["option_a", "option_b"]}
 

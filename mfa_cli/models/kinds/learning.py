@@ -1,6 +1,6 @@
 """Models of choices in a bandit task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -11,40 +11,44 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Fault
 from mfa_cli.core.trials import Summaries, Trials
 from mfa_cli.models.contract import Family, given_of
-from mfa_cli.models.faults import ModelError, bad_output
-from mfa_cli.models.public import LearningModel, State, Values, fallback
+from mfa_cli.models.faults import bad_output
+from mfa_cli.models.learner import Walk
+from mfa_cli.models.public import LearningModel, Values, fallback
 from mfa_cli.responses.chosen import CHOSEN, choices
+
+SUM_TOLERANCE = 1e-6
 
 
 class LearningFamily(Family, LearningModel):
+    """A learner, whose state a policy turns into choices, on the task that the design gives."""
+
     observes = CHOSEN
     needs_bandit = True
     seconds = 3e-7
 
     @fallback
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
-        shape = next(iter(p.values())).shape[:2]
-        choice, reward, start = (np.repeat(array, shape[1], axis=0).T for array in (choice, reward, start))
+        data_sets, vectors = next(iter(p.values())).shape[:2]
+        # Each parameter vector of each data set is a learner of its own.
+        choice, reward, start = (np.repeat(array, vectors, axis=0) for array in (choice, reward, start))
+        learners = np.arange(len(choice))
         chance = np.empty(choice.shape)
-        rows = np.arange(choice.shape[1])
-
-        def observe(trial: int, policy: Array) -> tuple[Array, Array]:
-            chance[trial] = policy[rows, choice[trial]]
-            return choice[trial], reward[trial]
-
-        self._walk(p, start, arms, observe)
-        return np.log(chance).T.reshape(*shape, -1)
+        walk = Walk(self, p, len(learners), arms)
+        for trial, policy in self._policies(walk, start, arms):
+            chance[:, trial] = policy[learners, choice[:, trial]]
+            walk.learn(choice[:, trial], reward[:, trial])
+        return np.log(chance).reshape(data_sets, vectors, -1)
 
     @fallback
     def choose(self, p: Values, payoffs: Array, start: Array, uniform: Array) -> Array:
+        arms = payoffs.shape[2]
+        learners = np.arange(len(uniform))
         choice = np.empty(uniform.shape, int)
-        rows = np.arange(len(uniform))
-
-        def act(trial: int, policy: Array) -> tuple[Array, Array]:
-            choice[:, trial] = (uniform[:, trial, None] >= policy[:, :-1].cumsum(axis=1)).sum(axis=1)
-            return choice[:, trial], payoffs[rows, trial, choice[:, trial]]
-
-        self._walk(p, start.T, payoffs.shape[2], act)
+        walk = Walk(self, p, len(learners), arms)
+        for trial, policy in self._policies(walk, start, arms):
+            cumulative = policy[:, :-1].cumsum(axis=1)
+            choice[:, trial] = (uniform[:, trial, None] >= cumulative).sum(axis=1)
+            walk.learn(choice[:, trial], payoffs[learners, trial, choice[:, trial]])
         return choice
 
     def arm_chances(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
@@ -54,12 +58,10 @@ class LearningFamily(Family, LearningModel):
             taken = np.exp(self.score(p, choice, reward, start, arms))[:, 0, :, None]
             return np.where(choice[..., None] == np.arange(arms), taken, 1 - taken if arms == 2 else np.nan)
         chances = np.empty((*choice.shape, arms))
-
-        def observe(trial: int, policy: Array) -> tuple[Array, Array]:
+        walk = Walk(self, p, len(choice), arms)
+        for trial, policy in self._policies(walk, start, arms):
             chances[:, trial] = policy
-            return choice[:, trial], reward[:, trial]
-
-        self._walk(p, start.T, arms, observe)
+            walk.learn(choice[:, trial], reward[:, trial])
         return chances
 
     def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
@@ -76,39 +78,15 @@ class LearningFamily(Family, LearningModel):
             )
         return CHOSEN.summaries(data, np.stack(chances, axis=1))
 
-    def _walk(self, p: Values, start: Array, arms: int, step: Callable[[int, Array], tuple[Array, Array]]) -> None:
-        learners = start.shape[1]
-        by_trial = {name: value.reshape(learners, -1) for name, value in p.items()}
-        varying = {name: value for name, value in by_trial.items() if value.shape[1] > 1}
-        p = {name: value[:, :1] for name, value in by_trial.items()}
-
-        def fresh() -> State:
-            return {name: np.zeros((learners, 1)) + value for name, value in self.initial(p, arms).items()}
-
-        def merged(where: Array, these: State, others: State) -> dict[str, Array]:
-            return {name: np.where(where[:, None], these[name], others[name]) for name in first}
-
-        def copy(state: State) -> State:
-            return {name: np.array(value) for name, value in state.items()}
-
-        first = fresh()
-        state = copy(first)
-        indicators = np.eye(arms)
-        for trial, restart in enumerate(start):
-            if varying:
-                p = {**p, **{name: value[:, trial, None] for name, value in varying.items()}}
-            if restart.any():
-                state = merged(restart, fresh(), state)
-            policy = np.asarray(self.policy(p, state))
-            if trial in (1, len(start) - 1):
-                _check(policy, p, learners, arms)
-            choice, reward = step(trial, np.broadcast_to(policy, (learners, arms)))
-            missed = choice < 0
-            before = copy(state) if missed.any() else None
-            state = self.update(p, state, indicators[choice], reward[:, None])
-            if not isinstance(state, Mapping) or state.keys() != first.keys():
-                raise ModelError(f"update must return a mapping with the keys of `initial`: {', '.join(first)}")
-            state = merged(missed, before, state) if before else state
+    def _policies(self, walk: Walk, start: Array, arms: int) -> Iterator[tuple[int, Array]]:
+        """Enter each trial in turn, and yield it with its policy (R, arms). The caller lets the walk learn from it."""
+        learners, trials = start.shape
+        for trial in range(trials):
+            walk.enter(trial, start[:, trial])
+            policy = np.asarray(self.policy(walk.p, walk.state))
+            if trial in (1, trials - 1):
+                _check(policy, walk.p, learners, arms)
+            yield trial, np.broadcast_to(policy, (learners, arms))
 
     @property
     def has_likelihood(self) -> bool:
@@ -188,9 +166,15 @@ def _by_trial(cell: Values, design: Design, shape: tuple[int, ...], stimuli: Arr
 
 
 def _check(policy: Array, p: Values, learners: int, arms: int) -> None:
-    shaped = policy.shape in ((learners, arms), (1, arms), (arms,))
-    wrong = np.atleast_1d(~(np.abs(policy.sum(axis=-1) - 1) < 1e-6)) if shaped else np.ones(1, bool)
-    if wrong.any():
-        cause = "gave probabilities that are NaN or do not sum to 1" if shaped else f"has shape {policy.shape}"
-        at = {name: value[wrong.argmax(), 0] for name, value in p.items()}
-        raise bad_output(f"policy {cause}; it must be (learners, {arms})", at)
+    """Raise ModelError unless the policy is a distribution over the arms for each learner."""
+    if policy.shape in ((learners, arms), (1, arms), (arms,)):
+        sums_to_one = np.atleast_1d(np.abs(policy.sum(axis=-1) - 1) < SUM_TOLERANCE)
+        if sums_to_one.all():
+            return
+        cause = "gave probabilities that are NaN or do not sum to 1"
+        culprit = int(sums_to_one.argmin())
+    else:
+        cause = f"has shape {policy.shape}"
+        culprit = 0
+    at = {name: value[culprit, 0] for name, value in p.items()}
+    raise bad_output(f"policy {cause}; it must be (learners, {arms})", at)

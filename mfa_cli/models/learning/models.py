@@ -16,11 +16,12 @@ from mfa_cli.responses.chosen import previous_trial
 
 CITATION = (
     "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the computational modeling of "
-    "behavioral "
-    "data. eLife, 8, e49547."
+    "behavioral data. eLife, 8, e49547."
 )
 STEEPEST = 200
 """Fits follow an inverse temperature to this many times the end of its default range, on either side of 0."""
+LARGEST_EXPONENT = 600
+"""Beyond this, exp comes near overflow."""
 
 
 def _by_cell(design: Design, default: Callable[[RewardScale], Parameter]) -> Parameter:
@@ -161,7 +162,7 @@ class _Softmax(LearningFamily):
 
     def score(self, p: Values, choice: Array, reward: Array, start: Array, arms: int) -> Array:
         logits = self._logits(p, choice, reward, start, arms)
-        if logits.max() > 600:
+        if logits.max() > LARGEST_EXPONENT:
             return -np.logaddexp.reduce(logits, axis=2, initial=0).transpose(0, 2, 1)
         np.exp(logits, out=logits)
         odds = logits[:, :, 0] if arms == 2 else logits.sum(axis=2)
