@@ -17,8 +17,9 @@ class Participant:
 @dataclass(frozen=True)
 class Observed:
     file: str
-    digest: str
-    """The SHA-256 of the file."""
+    """It names the file, or the files in a few words."""
+    digests: dict[str, str]
+    """Each file, by its path from the spec's folder, has this SHA-256."""
     participants: tuple[Participant, ...]
     warnings: tuple[str, ...] = ()
     """What was left out, with counts."""

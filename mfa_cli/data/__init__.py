@@ -1,1 +1,1 @@
-"""From files to data sets."""
+"""This package turns files into data sets."""

@@ -1,8 +1,10 @@
-"""Faults of the `data:` block that show without its file."""
+"""This module finds the faults of the `data:` block that show without its files."""
+
+from typing import NamedTuple
 
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults
-from mfa_cli.data.derive import expressions
+from mfa_cli.data.derive import parse_conditions, parse_derived
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import Lookup, code_key
 
@@ -12,23 +14,44 @@ _OWN_KEYS = {
     "counts": ("columns", "tree", "response", "count"),
 }
 _REASONS = {"response times": "`rt` is given", "choices": "`choice` is given", "counts": "no `rt` or `choice` is given"}
+_NOT_FOR_MDT = {"participant", "header", "sheet", "rt", "choice", *_OWN_KEYS["counts"]}
+_GROUPING_KEYS = {"participant", "factors", "block", "tree"}
+_FEWEST_ARMS = 2
+
+
+class Role(NamedTuple):
+    """A key of the `data:` block names this column."""
+
+    key: str
+    column: str
+
+
+def roles(options: DataOptions) -> list[Role]:
+    columns: dict[str, list] = {
+        "participant": options.participant,
+        "factors": options.factors,
+        "block": options.block,
+        "tree": [options.tree and options.tree.column],
+        "count": [options.count],
+        "rt": [options.rt],
+        "choice": [options.choice],
+        "reward": [options.reward],
+        "response": [options.response and options.response.column],
+    }
+    return [Role(key, name) for key, names in columns.items() for name in names if name is not None]
 
 
 def is_mdt(options: DataOptions) -> bool:
-    return options.file.lower().endswith(".mdt")
+    return all(name.lower().endswith(".mdt") for name in options.files)
 
 
 def check_options(options: DataOptions, noun: str, design: Design) -> None:
-    """`noun` names the kind of data."""
+    """Raise InputError for keys that do not go together. `noun` names the kind of data."""
     faults = Faults()
     given = set(options.model_dump(exclude_defaults=True))
-    for other, keys in _OWN_KEYS.items():
-        for key in keys:
-            if key in given and key not in _OWN_KEYS[noun] and (key, other) != ("response", "counts"):
-                cause = f"`{key}` is for {other}, but these data are {noun}, as {_REASONS[noun]}"
-                faults.add(cause, f"Remove it. The keys for {noun} are {', '.join(_OWN_KEYS[noun])}.", key)
+    _check_kind(given, noun, faults)
     if is_mdt(options):
-        for key in sorted(given & {"participant", "rt", "choice", *_OWN_KEYS["counts"]}):
+        for key in sorted(given & _NOT_FOR_MDT):
             faults.add(f"an .mdt file holds data sets of counts, and takes no `{key}`", "Remove it.", key)
     elif noun == "counts":
         _check_counts(options, faults)
@@ -39,10 +62,25 @@ def check_options(options: DataOptions, noun: str, design: Design) -> None:
         _check_response_times(options, faults)
     if noun == "choices":
         _check_choices(options, faults)
+    if not all(name.strip() for name in options.header):
+        faults.add("a name is blank", "Name every column, also those that the spec does not use.", "header")
     _check_roles(options, faults)
     with faults.under():
-        expressions(options)
+        parse_derived(options)
+    with faults.under():
+        parse_conditions(options)
     faults.raise_any()
+
+
+def _check_kind(given: set[str], noun: str, faults: Faults) -> None:
+    """Add a fault for each key that belongs to another kind of data."""
+    foreign = given - set(_OWN_KEYS[noun])
+    remedy = f"Remove it. The keys for {noun} are {', '.join(_OWN_KEYS[noun])}."
+    for other, keys in _OWN_KEYS.items():
+        for key in keys:
+            if key in foreign:
+                foreign.remove(key)
+                faults.add(f"`{key}` is for {other}, but these data are {noun}, as {_REASONS[noun]}", remedy, key)
 
 
 def _check_counts(options: DataOptions, faults: Faults) -> None:
@@ -54,7 +92,7 @@ def _check_counts(options: DataOptions, faults: Faults) -> None:
         cause = "`columns` is for a column per category, and `response` for a row per category or trial"
         faults.add(cause, "Keep the one that fits the file.", "columns")
     elif options.response.upper or options.response.lower:
-        remedy = "Add `rt` for response times. For counts, give only the column."
+        remedy = "Add `rt` for response times. For counts, map categories to their codes with `codes`."
         faults.add("`upper` and `lower` are for response times", remedy, "response")
 
 
@@ -62,6 +100,8 @@ def _check_response_times(options: DataOptions, faults: Faults) -> None:
     if options.response is None:
         faults.add("`rt` needs `response`", "Add `response: {column: ..., upper: ..., lower: ...}`.", "rt")
     else:
+        if options.response.codes:
+            faults.add("`codes` is for counts", "List the codes under `upper` and `lower`.", "response", "codes")
         for code in options.response.lower:
             if Lookup(options.response.upper).all(code):
                 faults.add(f"'{code}' is both `upper` and `lower`", "Keep it in one.", "response", "lower")
@@ -72,23 +112,17 @@ def _check_response_times(options: DataOptions, faults: Faults) -> None:
 def _check_choices(options: DataOptions, faults: Faults) -> None:
     if options.reward is None:
         faults.add("`choice` needs `reward`", "Name the column that holds what each choice paid.", "choice")
-    if options.arms and len(set(map(code_key, options.arms))) < max(len(options.arms), 2):
+    different = len(set(map(code_key, options.arms)))
+    if options.arms and different < max(len(options.arms), _FEWEST_ARMS):
         faults.add("`arms` needs two or more codes, all different", "List each arm once.", "arms")
-
-
-def roles(options: DataOptions) -> list[tuple[str, str]]:
-    """Each key that names a column, with that column."""
-    named = [(key, name) for key in ("participant", "factors", "block") for name in getattr(options, key)]
-    named += [(key, name) for key in ("tree", "count", "rt", "choice", "reward") if (name := getattr(options, key))]
-    return named + ([("response", options.response.column)] if options.response else [])
 
 
 def _check_roles(options: DataOptions, faults: Faults) -> None:
     """Columns that group rows may serve several keys. A measured column serves one."""
-    seen: dict[str, list[str]] = {}
-    for key, name in roles(options):
-        for other in seen.setdefault(name, []):
-            if key == other or not {key, other} <= {"participant", "factors", "block", "tree"}:
-                cause = f"column '{name}' is already named under `{other}`"
+    keys_of: dict[str, list[str]] = {}
+    for key, column in roles(options):
+        for other in keys_of.setdefault(column, []):
+            if key == other or not {key, other} <= _GROUPING_KEYS:
+                cause = f"column '{column}' is already named under `{other}`"
                 faults.add(cause, "Name another column, or copy this one with `derive`.", key)
-        seen[name].append(key)
+        keys_of[column].append(key)

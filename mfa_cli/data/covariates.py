@@ -1,4 +1,4 @@
-"""The columns that the models' expressions name, which differ from trial to trial."""
+"""This module reads the columns that the models' expressions name, which differ from trial to trial."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,12 +11,12 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.data.checks import roles
 from mfa_cli.data.options import DataOptions
-from mfa_cli.data.table import Table, exclude
+from mfa_cli.data.table import DataTable, where_not
 
 OUTCOMES = ("rt", "response", "count", "choice", "reward")
 
 
-def covariate_names(table: Table, options: DataOptions, candidates: Sequence[str]) -> list[str]:
+def covariate_names(table: DataTable, options: DataOptions, candidates: Sequence[str]) -> list[str]:
     """Return the candidates that are columns of the file, and no factors."""
     names = [name for name in candidates if name in table and name not in options.factors]
     for key, column in roles(options):
@@ -27,7 +27,7 @@ def covariate_names(table: Table, options: DataOptions, candidates: Sequence[str
     return names
 
 
-def read_covariates(table: Table, names: Sequence[str], scored: Array, design: Design) -> tuple[Design, Array]:
+def read_covariates(table: DataTable, names: Sequence[str], scored: Array, design: Design) -> tuple[Design, Array]:
     """Return the design with its covariates, and their values (rows, covariates). Rows that are `scored` need all."""
     values = np.full((len(table), len(names)), np.nan)
     if not names:
@@ -41,7 +41,7 @@ def read_covariates(table: Table, names: Sequence[str], scored: Array, design: D
                 column,
                 np.isnan(column.numbers),
                 "a model uses this column as a covariate, which needs a number on every trial",
-                f"Code it as numbers with `derive`, or leave such rows out with {exclude(column, '')}. "
+                f"Code it as numbers with `derive`, or leave such rows out with {where_not(column, '')}. "
                 "For named levels, list it under `factors` and use `by`.",
             )
             values[scored, at] = rows.numbers(column)

@@ -1,4 +1,4 @@
-"""Rows of responses and their times."""
+"""This module reads rows of responses and their times."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +12,14 @@ from mfa_cli.core.design import Design, Seen
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.observed import Participant
 from mfa_cli.data import timeouts
+from mfa_cli.data.cells import find_cells
 from mfa_cli.data.covariates import read_covariates
-from mfa_cli.data.layout import Grid, People, find_cells, find_people
 from mfa_cli.data.options import DataOptions, ResponseOptions
-from mfa_cli.data.selection import Selection
-from mfa_cli.data.spelling import NO_RESPONSE, Lookup, quoted
-from mfa_cli.data.table import Column, Table, declare
+from mfa_cli.data.people import People, find_people
+from mfa_cli.data.selection import Selection, Window
+from mfa_cli.data.slots import TrialSlots
+from mfa_cli.data.spelling import NO_RESPONSE, NOT_FOUND, Lookup, quoted
+from mfa_cli.data.table import DataTable, TextColumn, advise_missing
 from mfa_cli.responses.timed import response_times
 
 UNIT_BOUNDARY = 50
@@ -26,10 +28,14 @@ LONGEST = 200
 """An `rt_range` that ends beyond this many seconds was meant in milliseconds, if the times are."""
 BELOW_CHANCE = 4
 """A cell whose upper responses are this many standard errors below one half shows that upper is not `correct`."""
+NEARLY_ALL = 0.9
+"""A participant's times are in another unit if more than this share of them look so."""
+FEWEST_TIMES = 3
+"""Fewer times say nothing of a participant's unit."""
 
 
 def read_response_times(
-    table: Table, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
+    table: DataTable, options: DataOptions, design: Design, attributes: Sequence[str], covariates: Sequence[str]
 ) -> tuple[Participant, ...]:
     assert options.rt is not None and options.response is not None
     selection = Selection(options, table)
@@ -50,39 +56,39 @@ def read_response_times(
     valid = (rt > 0) & (code >= 0)
     if not valid.any():
         raise table.error("no trial has a response and a positive time", "Check `rt` and `response`.")
-    stated = options.rt_range or design.rt_range
-    implied = selection.window(table, valid)
-    window = max(stated[0], implied[0]), min(stated[1], implied[1])
-    keep = valid & chosen & (window[0] <= rt) & (rt <= window[1])
+    stated = Window(*(options.rt_range or design.rt_range))
+    window = stated.overlap(selection.window(table, valid))
+    keep = valid & chosen & window.contains(rt)
     if not keep.any():
         remedy = "Give `rt_range` in seconds, whatever `rt_unit` is, and check `where`."
-        raise table.error(f"no trial is left between {window[0]:g} and {window[1]:g} s", remedy)
-    if options.rt_unit == "ms" and LONGEST < stated[1] < inf:
-        cause = f"`rt_range` is in seconds, whatever `rt_unit` is, and ends at {stated[1]:g} s"
-        raise refuse(cause, f"Write [{stated[0]:g}, {stated[1] / 1000:g}], or `.inf` for no end.", "rt_range")
+        raise table.error(f"no trial is left between {window.low:g} and {window.high:g} s", remedy)
+    if options.rt_unit == "ms" and LONGEST < stated.high < inf:
+        cause = f"`rt_range` is in seconds, whatever `rt_unit` is, and ends at {stated.high:g} s"
+        raise refuse(cause, f"Write [{stated.low:g}, {stated.high / 1000:g}], or `.inf` for no end.", "rt_range")
     timeouts.check_codes(table, column, np.where(keep, rt, np.nan))
     if not options.missing_times:
         timeouts.check_missing(table, people, rt, code, window)
     _report_losses(table, rt, valid, keep, window)
 
-    design, cell = find_cells(table.take(keep), options, replace(design, rt_range=window))
+    design, cells = find_cells(table.take(keep), options, replace(design, rt_range=(window.low, window.high)))
+    cell = cells[:, 0]
     upper = code[keep] == 1
-    seen = Seen(_round_above(rt[keep].max()), _could_be_correct(upper, cell[:, 0]))
+    seen = Seen(_round_above(rt[keep].max()), _could_be_correct(upper, cell))
     design, given = read_covariates(table, covariates, keep, replace(design, seen=seen))
-    grid = Grid(people.of_row[keep], cell[:, 0], len(people.names), len(design.cells))
-    arrays = zip(grid.deal(np.ones(len(cell))), grid.deal(rt[keep], np.nan), grid.deal(upper))
-    data = [response_times(design, *own, given=x) for own, x in zip(arrays, grid.deal_covariates(given[keep]))]
+    slots = TrialSlots(people.of_row[keep], cell, len(people.names), len(design.cells))
+    arrays = zip(slots.deal(np.ones(len(cell))), slots.deal(rt[keep], np.nan), slots.deal(upper))
+    data = [response_times(design, *own, given=x) for own, x in zip(arrays, slots.deal_covariates(given[keep]))]
     return people.participants(table, data)
 
 
-def _report_losses(table: Table, rt: Array, valid: Array, keep: Array, window: tuple[float, float]) -> None:
+def _report_losses(table: DataTable, rt: Array, valid: Array, keep: Array, window: Window) -> None:
     signed = "If the sign codes the response, `derive` the response and the absolute time."
     truncated = "The likelihood is truncated to these times."
     table.warn_of(np.isnan(rt), "trial", "left out {} with a missing response time")
     table.warn_of(rt == 0, "trial", "left out {} with a response time of 0")
     table.warn_of(rt < 0, "trial", "left out {} with a negative response time", signed)
     table.warn_of((rt > 0) & ~valid, "trial", "left out {} with a missing response")
-    table.warn_of(valid & ~keep, "trial", f"left out {{}} outside {window[0]:g} to {window[1]:g} s", truncated)
+    table.warn_of(valid & ~keep, "trial", f"left out {{}} outside {window.low:g} to {window.high:g} s", truncated)
 
 
 def _round_above(seconds: float) -> float:
@@ -96,7 +102,7 @@ def _could_be_correct(upper: Array, cell: Array) -> bool:
     return bool((lead >= -BELOW_CHANCE * np.sqrt(np.bincount(cell))).all())
 
 
-def _responses(table: Table, response: ResponseOptions, timed: Array, derived: bool) -> Array:
+def _responses(table: DataTable, response: ResponseOptions, timed: Array, derived: bool) -> Array:
     """Return 1 for each upper response, 0 for each lower one, and -1 where there is none."""
     column = table[response.column]
     upper = list(dict.fromkeys(response.upper))
@@ -109,30 +115,36 @@ def _responses(table: Table, response: ResponseOptions, timed: Array, derived: b
             upper.append("true")
             lower.append("false")
     lookup = Lookup([*upper, *lower])
-    place = column.map(lambda text: next(iter(lookup.all(text)), -1))
+    place = column.map(lambda text: min(lookup.all(text), default=NOT_FOUND))
     table.refuse(
         column,
-        (place < 0) & timed & ~column.among(NO_RESPONSE),
+        (place == NOT_FOUND) & timed & ~column.among(NO_RESPONSE),
         "this response code is neither `upper` nor `lower`",
-        lambda text: f"List it under `upper` or `lower` of `response`. {declare(column, text)}",
+        lambda text: f"List it under `upper` or `lower` of `response`. {advise_missing(column, text)}",
     )
-    return np.where(place < 0, -1, place < len(upper))
+    return np.where(place == NOT_FOUND, -1, place < len(upper))
 
 
-def _check_unit(table: Table, column: Column, unit: str, people: People) -> None:
+def _check_unit(table: DataTable, column: TextColumn, unit: str, people: People) -> None:
     """Each participant is checked too, since a file may be joined from programs that differ in unit."""
     rows = np.flatnonzero(column.numbers > 0)
     if not len(rows):
         return
-    times, person = column.numbers[rows], people.of_row[rows]
-    odd = times > UNIT_BOUNDARY if unit == "s" else times < UNIT_BOUNDARY
-    other, words = ("ms", "milliseconds") if unit == "s" else ("s", "seconds")
-    cause = f"look like {words}, but `rt_unit` is `{unit}`"
+    times = column.numbers[rows]
+    person = people.of_row[rows]
+    if unit == "s":
+        odd = times > UNIT_BOUNDARY
+        other = "ms"
+        cause = "look like milliseconds, but `rt_unit` is `s`"
+    else:
+        odd = times < UNIT_BOUNDARY
+        other = "s"
+        cause = "look like seconds, but `rt_unit` is `ms`"
     if odd.mean() > 0.5:
         cause = f"the times in column {quoted(column.name)} (median {np.median(times):g}) {cause}"
         raise table.error(cause, f"Set `rt_unit: {other}` under `data`.", rows[odd.argmax()])
     trials = np.bincount(person)
-    suspect = (np.bincount(person, odd) > 0.9 * trials) & (trials > 2)
+    suspect = (np.bincount(person, odd) > NEARLY_ALL * trials) & (trials >= FEWEST_TIMES)
     if suspect.any():
         who = int(suspect.argmax())
         row = rows[(odd & (person == who)).argmax()]

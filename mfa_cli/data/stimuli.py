@@ -1,4 +1,4 @@
-"""A file of trials without responses, which gives a design its covariates."""
+"""This module reads a file of trials without responses, which gives a design its covariates."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +10,8 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import refuse
 from mfa_cli.data.covariates import read_covariates
 from mfa_cli.data.delimited import read_table
-from mfa_cli.data.source import load
-from mfa_cli.data.spelling import Lookup, header_key, listed
+from mfa_cli.data.files import load
+from mfa_cli.data.spelling import NOT_FOUND, Lookup, header_key, listed
 
 
 def read_stimuli(path: Path, design: Design, candidates: Sequence[str]) -> tuple[list[str], list[Array]]:
@@ -25,14 +25,16 @@ def read_stimuli(path: Path, design: Design, candidates: Sequence[str]) -> tuple
     if not names:
         cause = f"no expression of a model names a column of {table.file}"
         raise refuse(cause, f"Its columns are {listed(table.header)}.", "stimuli")
-    values = read_covariates(table, names, np.ones(len(table), bool), design)[1]
+    _, values = read_covariates(table, names, np.ones(len(table), bool), design)
     belongs = np.ones((len(design.cells), len(table)), bool)
     for at, factor in enumerate(design.factors):
         if factor in table:
             levels = design.levels(factor)
             level = table[factor].map(Lookup(levels))
-            table.refuse(table[factor], level < 0, "the design has no such level", f"Use one of {listed(levels)}.")
-            belongs &= level == np.array([[levels.index(cell[at])] for cell in design.cells])
+            remedy = f"Use one of {listed(levels)}."
+            table.refuse(table[factor], level == NOT_FOUND, "the design has no such level", remedy)
+            level_of_cell = np.array([levels.index(cell[at]) for cell in design.cells])
+            belongs &= level == level_of_cell[:, None]
     for name, rows in zip(design.cell_names, belongs):
         if not rows.any():
             raise table.error(f"no row belongs to the cell {name}", "Add some, or remove that level from the design.")

@@ -1,4 +1,4 @@
-"""Positions that could stand for either of two orders of an .eqn file's categories.
+"""This module refuses positions that could stand for either of two orders of an .eqn file's categories.
 
 We keep the order of the file. MPTinR sorts trees and categories by name, and data prepared for it follow that.
 """
@@ -15,9 +15,9 @@ from mfa_cli.core.observed import Observed
 from mfa_cli.data.mdt import NUMBERED
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import header_key
-from mfa_cli.data.wide import Block, blocks_by_position
+from mfa_cli.data.wide import CellColumns, columns_by_position
 from mfa_cli.models.counts.formula import FormulaOptions
-from mfa_cli.models.kinds.alignment import alignment, layout
+from mfa_cli.models.kinds.alignment import alignment, is_numbered, layout
 from mfa_cli.spec.models import Declared
 
 ONE_LINE = 10**9
@@ -26,7 +26,7 @@ ONE_LINE = 10**9
 
 @dataclass(frozen=True)
 class _Orders:
-    """The names of a model file's categories, in both orders."""
+    """It holds the names of a model file's categories in both orders."""
 
     file: str
     written: list[str]
@@ -54,7 +54,7 @@ def check_order(
     orders = _two_orders(readers[first])
     with faults.under("data"):
         if orders and isinstance(data.columns, list):
-            _refuse_list(blocks_by_position(data.columns, data.factors, outline, trees), orders)
+            _refuse_list(columns_by_position(data.columns, data.factors, outline, trees), orders)
         if orders and any(NUMBERED in warning for warning in observed.warnings):
             _refuse_numbers(orders)
     for name, each in readers.items():
@@ -66,7 +66,7 @@ def check_order(
 
 
 def _two_orders(model: Declared) -> _Orders | None:
-    """None unless the model comes from a file whose two orders differ."""
+    """Return None unless the model comes from a file whose two orders differ."""
     if not (isinstance(model.options, FormulaOptions) and model.options.file):
         return None
     trees = layout(model.recipe.build())
@@ -90,40 +90,38 @@ def _ranks(column: Iterable[str]) -> dict[str, int]:
 
 
 def _matched_by_name(own: tuple[Tree, ...], common: tuple[Tree, ...]) -> bool:
-    def is_numbered(trees: tuple[Tree, ...]) -> bool:
-        return all(category.isdecimal() for tree in trees for category in tree.categories)
-
     return is_numbered(own) == is_numbered(common) and alignment(own, common, by_position=False) is not None
 
 
-def _refuse_list(blocks: Sequence[Block], orders: _Orders) -> None:
-    if _are_named_after(blocks, orders.written) and not _are_named_after(blocks, orders.alphabetical):
+def _refuse_list(cells: Sequence[CellColumns], orders: _Orders) -> None:
+    if _are_named_after(cells, orders.written) and not _are_named_after(cells, orders.alphabetical):
         return
     lines = ["Replace `columns` with what fits your data."]
     for reading, categories in orders.readings.items():
-        lines += [f"For {reading}:", *(f"  {line}" for line in _keys_for(blocks, categories))]
+        lines += [f"For {reading}:", *(f"  {line}" for line in _keys_for(cells, categories))]
     raise refuse(f"a list of columns is ambiguous: {orders.conflict}", "\n  ".join(lines), "columns")
 
 
-def _are_named_after(blocks: Sequence[Block], categories: Sequence[str]) -> bool:
-    """Whether each column's name says its category, as `hit_25` does. A number in a name says too little."""
-    return all(
-        not category.isdecimal() and re.search(rf"(^|_){re.escape(header_key(category))}($|_|\d)", header_key(column))
-        for block in blocks
-        for category, column in zip(categories, map(str, block.columns))
-    )
+def _are_named_after(cells: Sequence[CellColumns], categories: Sequence[str]) -> bool:
+    return all(_says(str(column), category) for cell in cells for category, column in zip(categories, cell.columns))
 
 
-def _keys_for(blocks: Sequence[Block], categories: Sequence[str]) -> list[str]:
-    """The lines of `data` that read the columns as these categories. A mapping holds one cell, a pattern many."""
-    if len(blocks) == 1:
-        return [_line("columns", dict(zip(categories, blocks[0].columns)))]
+def _says(column: str, category: str) -> bool:
+    """Say whether a column's name gives its category, as `hit_25` does. A number in a name says too little."""
+    as_a_word = rf"(^|_){re.escape(header_key(category))}($|_|\d)"
+    return not category.isdecimal() and bool(re.search(as_a_word, header_key(column)))
+
+
+def _keys_for(cells: Sequence[CellColumns], categories: Sequence[str]) -> list[str]:
+    """Return the keys that read the columns as these categories. A mapping holds one cell, a pattern many."""
+    if len(cells) == 1:
+        return [_line("columns", dict(zip(categories, cells[0].columns)))]
     copies = {
-        "/".join([category, *block.levels.values()]): column if column.isidentifier() else f"`{column}`"
-        for block in blocks
-        for category, column in zip(categories, map(str, block.columns))
+        "/".join([category, *cell.levels.values()]): column if column.isidentifier() else f"`{column}`"
+        for cell in cells
+        for category, column in zip(categories, map(str, cell.columns))
     }
-    pattern = "/".join(f"{{{field}}}" for field in ["category", *blocks[0].levels])
+    pattern = "/".join(f"{{{field}}}" for field in ["category", *cells[0].levels])
     return [_line("derive", copies), _line("columns", pattern)]
 
 

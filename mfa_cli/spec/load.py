@@ -157,7 +157,7 @@ class _Loader:
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
         digests |= self._python_inputs()
         if self.observed:
-            digests[self.observed.file] = self.observed.digest
+            digests |= self.observed.digests
         resolved = resolved_spec(self.data, self.block, self.declared, self.models, self.analyses, self.tables)
         return Study(
             path=self.path,

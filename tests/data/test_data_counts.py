@@ -108,12 +108,12 @@ def test_faults_of_one_kind_are_capped(faults):
 @pytest.mark.parametrize(
     ("text", "keys", "words"),
     [
-        ("hits,miss,fa,cr\n1,2,3,4", {}, "Did you mean 'hits'"),
+        ("hitt,miss,fa,cr\n1,2,3,4", {}, "Did you mean 'hitt'"),
         ("hit,miss,fa,cr,hit\n1,2,3,4,5", {}, "more than one column"),
         ("hit;miss;fa;cr\n1.000;250;3;4", {}, "thousands separator"),
         ("a,b,c\n1,2,3", {"columns": ["a", "b", "c"]}, "need 4"),
         ("a,b,c\n1,2,3", {"columns": ["a", "b", "c", "A"]}, "used twice"),
-        ("a,miss,fa,cr\n1,2,3,4", {"columns": {"hits": "a"}}, "Did you mean 'hit'"),
+        ("a,miss,fa,cr\n1,2,3,4", {"columns": {"hitt": "a"}}, "Did you mean 'hit'"),
         ("hit_1,fa_1,cr_1\n1,2,3", {"columns": "{category}_{r}"}, "no column 'miss_1'"),
         ("hit_1,miss_1\n1,2", {"columns": "{category}_{r}"}, "no column 'fa_1'"),
         ("a,b\n1,2", {"columns": "{category}_{r}"}, "fits the pattern"),

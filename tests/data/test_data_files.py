@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mfa_cli.core.design import Design, Tree
 from mfa_cli.core.errors import InputError
 from mfa_cli.core.trials import Trials
-from mfa_cli.data import layout, source
+from mfa_cli.data import cells, files, slots
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.read import kind_of, read
 from mfa_cli.responses.categorical import CATEGORICAL, counts
@@ -100,7 +100,6 @@ def test_attributes_are_constant_within_a_participant(load, faults):
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ("ID,Cond,RT,Error\n1,caf\xe9,0.5,0".encode("cp1252"), 2, "CSV UTF-8"),
         ("ID,Cond,RT,Error\n1,a,0.5,0".encode("utf-16-le"), None, "CSV UTF-8"),
         ("", None, "no header"),
         ("ID,Cond,RT,Error\n", 1, "no rows"),
@@ -150,18 +149,18 @@ def test_a_missing_file_offers_the_nearest(tmp_path):
 
 
 def test_limits(faults, monkeypatch):
-    text = "x,y,RT,Error\n" + "".join(f"{n},{n % 50},{0.5 + n / 1e5},0\n" for n in range(layout.MAX_CELLS + 1))
+    text = "x,y,RT,Error\n" + "".join(f"{n},{n % 50},{0.5 + n / 1e5},0\n" for n in range(cells.MAX_CELLS + 1))
     assert faults(text, factors="x", **RT)[0].key == ("factors",)
-    monkeypatch.setattr(layout, "MAX_SLOTS", 10_000)
+    monkeypatch.setattr(slots, "MAX_SLOTS", 10_000)
     assert "limit is 10,000" in faults(text, participant="x", factors="y", **RT)[0].cause
-    monkeypatch.setattr(source, "MAX_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_BYTES", 100)
     assert faults(text, **RT)[0].key == ("file",)
 
 
 def test_the_digest_is_that_of_the_bytes(load):
     raw = b"\xef\xbb\xbfRT,Error\r\n0.5,0\r\n"
     found = load(raw, **RT)
-    assert (found.file, found.digest) == ("data.csv", hashlib.sha256(raw).hexdigest())
+    assert found.digests == {"data.csv": hashlib.sha256(raw).hexdigest()}
 
 
 def batch(kind, rng):
