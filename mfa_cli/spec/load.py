@@ -152,6 +152,7 @@ class _Loader:
         assert self.spec is not None and self.block is not None
         folder, title = self.path.parent, self.spec.title or self.path.stem
         files = [file for each in self.declared.values() if (file := getattr(each.options, "file", None))]
+        files += filter(None, (getattr(each.options, "restrictions", None) for each in self.declared.values()))
         blocks = [self.block, *(each.options.design for each in self.declared.values())]
         files += [block.stimuli for block in blocks if block and block.stimuli]
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}

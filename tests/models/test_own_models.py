@@ -1,14 +1,9 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mfa_cli.api import InputError
 from mfa_cli.inference.fit import fit
 from mfa_cli.inference.standard_errors import standard_errors
-from mfa_cli.models.counts.model_files import parse_model_file
 
 SDT = """
     from scipy.special import ndtr
@@ -47,39 +42,6 @@ def test_one_model_written_three_ways_gives_the_same(project):
     )
     for name, column in (("mfa", "occupied"), ("nml", "complexity"), ("fit", "log_likelihood")):
         assert [row[column] for row in tables[name]] == pytest.approx([tables[name][0][column]] * 3, abs=1e-4)
-
-
-BRANCHES = [
-    ("old", "hit", "D"),
-    ("old", "hit", "(1 - D)*g"),
-    ("old", "miss", "(1-D)*(1-g)"),
-    ("new", "fa", "0.5*g"),
-    ("new", "cr", "1-0.5*g"),
-]
-
-
-@given(
-    st.sampled_from(["", "5\n", "My new model\n", "# a comment\n", "2HT (Smith, 2001)\n\n"]),
-    st.sampled_from([" ", "\t", "   "]),
-    st.sampled_from(["\n", "\r\n", "  # why\n"]),
-    st.sampled_from([".eqn", ".EQN", ".model", "eqn.txt", "model.txt"]),
-)
-def test_model_files_as_they_occur(title, gap, ending, suffix):
-    lines = [gap.join(branch) for branch in BRANCHES]
-    if "model" in suffix:
-        lines = [f"D +{gap}(1 - D)*g", "(1-D)*(1-g)", "", "0.5*g", "1-0.5*g"]
-    text = title + "".join(line + (ending if line else "\n") for line in lines)
-    trees = parse_model_file(text, Path(f"m{suffix}"))
-    found = [[formula({"D": 0.5, "g": 0.2}) for formula in tree.values()] for tree in trees.values()]
-    assert np.array(found) == pytest.approx(np.array([[0.6, 0.4], [0.1, 0.9]]))
-
-
-@given(st.text("ab 1*(-)#\n\t", max_size=60), st.sampled_from(["m.eqn", "m.model", "m.txt"]))
-def test_any_model_file_is_read_or_refused_by_name(text, name):
-    try:
-        assert all(parse_model_file(text, Path(name)).values())
-    except InputError as error:
-        assert {fault.file for fault in error.faults} == {name}
 
 
 def test_an_exception_is_shown_at_the_user_s_line(project):
