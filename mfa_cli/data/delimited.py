@@ -34,6 +34,7 @@ from mfa_cli.data.table import MAX_FAULTS, DataTable, TextColumn
 
 _CLOSING_LINE = re.compile(r"\W*(end[ _]of[ _](file|data|experiment|session|log)|eof|\x1a)\W*", re.IGNORECASE)
 """Only these words close a file, since any other short line may be a row that was cut off."""
+_LINE_WITH_ESCAPE = re.compile(rb'^.*\\".*', re.MULTILINE)
 _GUARDED = ("'=", "'+", "'-", "'@")
 """An apostrophe keeps a spreadsheet from running a cell that starts so. Our own files have it."""
 
@@ -53,13 +54,20 @@ def read_table(file: TextFile, wanted: Wanted, names: Sequence[str] = ()) -> Dat
         return _read(file, wanted, names)
     except InputError as as_written:
         # R writes a quote within quotes as \". That reading comes second, since a Windows path may end so too.
-        if b'\\"' not in file.content:
+        content = _LINE_WITH_ESCAPE.sub(_with_doubled_quotes, file.content)
+        if content == file.content:
             raise
         try:
-            return _read(replace(file, content=file.content.replace(b'\\"', b'""')), wanted, names)
+            return _read(replace(file, content=content), wanted, names)
         except InputError as unescaped:
             # The reading that got further is the right one.
             raise max(as_written, unescaped, key=lambda error: error.faults[0].line or 0) from None
+
+
+def _with_doubled_quotes(line: re.Match[bytes]) -> bytes:
+    """Undo R's escapes, unless that leaves a quote open, which would swallow the rows below."""
+    doubled = line[0].replace(b'\\"', b'""')
+    return line[0] if doubled.count(b'"') % 2 else doubled
 
 
 def _read(file: TextFile, wanted: Wanted, names: Sequence[str]) -> DataTable:

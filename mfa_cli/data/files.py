@@ -5,7 +5,7 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -81,13 +81,16 @@ def _shared_start(lists: Sequence[list[str]]) -> int:
     return len(list(shared))
 
 
-def load(path: Path, sheet: str | None = None) -> TextFile:
-    """Load a text file, or a workbook's sheet as a line of text for each row."""
+def load(path: Path, wanted: Callable[[str], bool], sheet: str | None = None) -> TextFile:
+    """Load a text file, or a workbook's sheet as a line of text for each row.
+
+    Without `sheet`, it is the one sheet that has `wanted` columns.
+    """
     shown = os.path.normpath(path)
     raw = _read_bytes(path, shown)
     digest = hashlib.sha256(raw).hexdigest()
     if raw.startswith(workbook.SIGNATURE):
-        return TextFile(shown, workbook.as_text(raw, shown, sheet).encode(), digest, workbook.SEPARATOR)
+        return TextFile(shown, workbook.as_text(raw, shown, sheet, wanted).encode(), digest, workbook.SEPARATOR)
     if sheet is not None:
         raise refuse(f"'{shown}' is no .xlsx workbook, so it has no sheets", "Remove `sheet`.", "sheet")
     return TextFile(shown, decode(raw, shown).encode(), digest)

@@ -33,6 +33,9 @@ def unify_spellings(
     twins = first_twins(names, map(as_identifier, column.values))
     if twins:
         table.warn(f"{listed(twins)} in column {quoted(column.name)} are read as the same.")
+    lookalikes = first_twins([name.rstrip(".,;") for name in names], names)
+    if lookalikes:
+        table.warn(f"{listed(lookalikes)} in column {quoted(column.name)} are read as two values.")
     return TextColumn.of(column.name, names).at(column.codes)
 
 

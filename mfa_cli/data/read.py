@@ -92,7 +92,7 @@ def _read_files(
     faults = Faults()
     for name in names:
         with faults.under():
-            file = load(folder / name, options.sheet)
+            file = load(folder / name, wanted, options.sheet)
             digests[name] = file.digest
             tables.append(read_mdt(file, design.trees) if is_mdt(options) else read_table(file, wanted, options.header))
         if len(faults.found) >= MAX_FAULTS:

@@ -19,8 +19,12 @@ def read_stimuli(path: Path, design: Design, candidates: Sequence[str]) -> tuple
 
     A column that is named as a factor gives each row to that level. Every level of any other factor gets all rows.
     """
-    wanted = set(map(header_key, [*candidates, *design.factors]))
-    table = read_table(load(path), lambda name: header_key(name) in wanted)
+    keys = set(map(header_key, [*candidates, *design.factors]))
+
+    def wanted(name: str) -> bool:
+        return header_key(name) in keys
+
+    table = read_table(load(path, wanted), wanted)
     names = [name for name in candidates if name in table and name not in design.factors]
     if not names:
         cause = f"no expression of a model names a column of {table.file}"

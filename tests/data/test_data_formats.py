@@ -68,6 +68,11 @@ def test_one_of_several_sheets_must_be_named(load, faults):
     assert times(load(book, file="a.xlsx", sheet="main", **KEYS)) == [0.5]
 
 
+def test_a_sheet_of_notes_is_passed_over(load):
+    book = workbook(codebook=[["rt", "seconds"], ["key", "1 = correct"]], main=[["rt", "key"], [0.5, 1]])
+    assert times(load(book, file="a.xlsx", **KEYS)) == [0.5]
+
+
 def test_a_damaged_workbook_is_refused(faults):
     assert "cannot read" in faults(workbook(a=[[1]])[:200], file="a.xlsx", **KEYS)[0].cause
 
@@ -121,6 +126,11 @@ def test_quotes_within_a_field(load, note):
 
 def test_a_fault_below_r_s_quotes_keeps_its_line(faults):
     assert faults('note,rt,key\n"a \\"b\\"",0.5,1\nx,0.6\n', **KEYS)[0].line == 3
+
+
+def test_windows_paths_do_not_hide_a_short_row(faults):
+    text = 'note,rt,key\n"C:\\",0.5,1\nx,0.6\n5",0.7,1\n'
+    assert faults(text, **KEYS)[0].line == 3
 
 
 def test_pandas_is_not_imported_without_data(project):
