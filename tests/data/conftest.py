@@ -1,4 +1,4 @@
-"""Reading a file that a test writes."""
+"""These fixtures read a file that a test writes."""
 
 import pytest
 
@@ -12,7 +12,7 @@ RECOGNITION = (Tree("old", ("hit", "miss")), Tree("new", ("fa", "cr")))
 
 @pytest.fixture(scope="session")
 def load(tmp_path_factory):
-    """Writes the text and reads it with these `data:` keys. Counts default to the trees of recognition."""
+    """Write the text and read it with these `data:` keys. Counts default to the trees of recognition."""
     folder = tmp_path_factory.mktemp("data")
 
     def load(text, design=None, attributes=(), file="data.csv", **keys):
@@ -26,7 +26,7 @@ def load(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def faults(load):
-    """The faults for which the file is refused."""
+    """Return the faults for which the file is refused."""
 
     def faults(*args, **keys):
         with pytest.raises(InputError) as caught:

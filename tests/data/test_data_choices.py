@@ -16,7 +16,8 @@ def test_a_missed_trial_stays_in_place(load):
     assert data.weights.tolist() == [[[1, 0, 0, 1]]]
     assert data.reward.tolist() == [[[10, 0, 0, -30]]]
     assert data.start.tolist() == [[[True, False, False, False]]]
-    assert (data.design.arms, data.design.rewards) == (2, (-30, 10))
+    assert data.design.arms == 2
+    assert data.design.rewards == (-30, 10)
     assert "2 missed trials" in found.warnings[0]
 
 
@@ -48,7 +49,9 @@ def test_learning_restarts_when_the_block_changes_within_a_cell(load):
 def test_arms(load, choices, keys, given, arms, wanted, warned):
     found = load(file(choices), Design(arms=given), **KEYS | keys)
     data = found.participants[0].data
-    assert (data.design.arms, data.choice[0, 0].tolist(), bool(found.warnings)) == (arms, wanted, warned)
+    assert data.design.arms == arms
+    assert data.choice[0, 0].tolist() == wanted
+    assert bool(found.warnings) == warned
 
 
 @pytest.mark.parametrize("code", ["0", "-1", "9", "99", "timeout"])

@@ -52,19 +52,22 @@ def test_ways_to_name_columns(load, header, trees, columns):
 
 def test_columns_by_position_span_the_cells_of_the_design(load):
     found = load("a,b,c,d,e,f,g,h\n1,2,3,4,5,6,7,8\n", RATES, columns=list("abcdefgh"))
-    assert (cells(found), counts(found)) == (RATES.cells, {"1": [[1, 2, 3, 4], [5, 6, 7, 8]]})
+    assert cells(found) == RATES.cells
+    assert counts(found) == {"1": [[1, 2, 3, 4], [5, 6, 7, 8]]}
 
 
 def test_a_pattern_yields_a_factor_and_a_cell_may_lack_a_tree(load):
     text = "hit_LO,miss_lo,hit_hi,miss_hi,fa_hi,cr_hi\n1,2,3,4,5,6\n"
     found = load(text, RATES, columns="{category}_{rate}")
-    assert (cells(found), counts(found)) == (RATES.cells, {"1": [[3, 4, 5, 6], [1, 2, 0, 0]]})
+    assert cells(found) == RATES.cells
+    assert counts(found) == {"1": [[3, 4, 5, 6], [1, 2, 0, 0]]}
 
 
 def test_a_pattern_prefers_the_longest_category(load):
     design = Design(trees=(Tree("t", ("old", "old_sure")),))
     found = load("old_sure_10,old_10\n1,2\n", design, columns="{category}_{rate}")
-    assert (cells(found), counts(found)) == ((("10",),), {"1": [[2, 1]]})
+    assert cells(found) == (("10",),)
+    assert counts(found) == {"1": [[2, 1]]}
 
 
 def test_a_header_of_numbers_may_equal_a_row(load):
@@ -89,7 +92,8 @@ def test_a_participant_without_trials_is_left_out_and_named(load):
 
 def test_a_row_of_totals_is_refused(faults):
     (fault,) = faults("hit,miss,fa,cr\n" + "1,2,3,4\n" * 3 + "3,6,9,12\n")
-    assert (fault.line, "sum of the rows" in fault.cause) == (5, True)
+    assert fault.line == 5
+    assert "sum of the rows" in fault.cause
 
 
 def test_bad_counts_are_all_named_with_line_column_and_value(faults):
@@ -190,7 +194,8 @@ def test_mdt_numbers_are_names_where_the_model_numbers_its_categories(load):
 )
 def test_mdt_faults(faults, text, line, words):
     (fault,) = faults(text, file="a.mdt")
-    assert (fault.line, words in fault.cause) == (line, True)
+    assert fault.line == line
+    assert words in fault.cause
 
 
 def test_a_pattern_may_yield_several_factors(load):

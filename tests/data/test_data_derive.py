@@ -69,4 +69,5 @@ def test_na_is_a_missing_value(load):
 )
 def test_refusals(faults, keys, key, words):
     fault = faults(TEXT, **keys)[0]
-    assert (fault.key, words in str(fault)) == (key, True)
+    assert fault.key == key
+    assert words in str(fault)

@@ -33,20 +33,34 @@ SEEDED = settings(derandomize=True, max_examples=120, deadline=None, database=No
 )
 def test_files_as_they_are_saved_give_the_clean_result(load, separator, newline, top, row_names, habits):
     def cell(text):
-        text = text + ".0" if "floats" in habits and text.isdigit() else text
-        text = text.replace(".", ",") if "commas" in habits else text
-        text = text.swapcase() if "case" in habits else text
-        return f'"{text}"' if "quotes" in habits or not text or ("," in text and "," in separator) else text
+        if "floats" in habits and text.isdigit():
+            text += ".0"
+        if "commas" in habits:
+            text = text.replace(".", ",")
+        if "case" in habits:
+            text = text.swapcase()
+        needs_quotes = not text or ("," in text and "," in separator)
+        return f'"{text}"' if needs_quotes or "quotes" in habits else text
 
-    rows = [list(map(cell, row)) for row in ROWS]
+    header, *body = [list(map(cell, row)) for row in ROWS]
     if row_names:
-        rows = [[cell("")] * (row_names == "headed") + rows[0], *([str(n), *r] for n, r in enumerate(rows[1:]))]
-    lines = [separator.join(row) + separator * ("trailing" in habits and row_names != "bare") for row in rows]
-    lines[3:3] = [separator * 3] * ("blank" in habits) + lines[:1] * ("repeat" in habits)
+        body = [[str(name), *row] for name, row in enumerate(body)]
+    if row_names == "headed":
+        header.insert(0, cell(""))
+    lines = [separator.join(row) for row in [header, *body]]
+    if "trailing" in habits and row_names != "bare":
+        lines = [line + separator for line in lines]
+    if "repeat" in habits:
+        lines.insert(3, lines[0])
+    if "blank" in habits:
+        lines.insert(3, separator * 3)
     design = Design(("Cond",), (("comp",), ("incomp",)))
     first, second = load(top + newline.join(lines), design, **KEYS).participants
-    assert (first.name, second.name, first.data.design.cells) == ("1", "2", design.cells)
-    assert (first.data.rt.tolist(), first.data.upper.tolist()) == ([[[0.5], [1.25]]], [[[True], [False]]])
+    assert first.name == "1"
+    assert second.name == "2"
+    assert first.data.design.cells == design.cells
+    assert first.data.rt.tolist() == [[[0.5], [1.25]]]
+    assert first.data.upper.tolist() == [[[True], [False]]]
     np.testing.assert_array_equal(second.data.rt, [[[2], [np.nan]]])
 
 
@@ -65,7 +79,8 @@ def test_any_text_is_read_or_refused(load, header, words, keys):
 
 def test_a_file_from_numpy(load):
     (one,) = load("# ID RT Error\n1.000e+00 5.000e-01 0.000e+00\n", participant="ID", **RT).participants
-    assert (one.name, one.data.rt.tolist()) == ("1", [[[0.5]]])
+    assert one.name == "1"
+    assert one.data.rt.tolist() == [[[0.5]]]
 
 
 def test_lines_count_breaks_inside_quotes(faults):
@@ -81,18 +96,21 @@ def test_lines_count_breaks_inside_quotes(faults):
         (["12345678901234567890", "12345678901234567891"], None, False),
         (["Jos\u00e9", "Jose\u0301"], ["Jos\u00e9"], False),
         (["01", "1"], ["01", "1"], True),
+        (["anna", "anna."], ["anna", "anna."], True),
         (["S1", "s1"], ["S1"], True),
     ],
 )
 def test_who_is_who(load, written, names, warned):
     found = load("ID,RT,Error\n" + "".join(f"{name},0.5,0\n" for name in written), participant="ID", **RT)
-    assert ([each.name for each in found.participants], bool(found.warnings)) == (names or written, warned)
+    assert [each.name for each in found.participants] == (names or written)
+    assert bool(found.warnings) == warned
 
 
 def test_attributes_are_constant_within_a_participant(load, faults):
     text = "ID,group,RT,Error\n1,a,.5,0\n1,a,.6,0\n1,b,.5,0\n"
     (fault,) = faults(text, attributes=["group"], participant="ID", **RT)
-    assert (fault.line, "'group' holds 'b'" in fault.cause) == (4, True)
+    assert fault.line == 4
+    assert "'group' holds 'b'" in fault.cause
     found = load(text, attributes=["group"], participant=["group", "ID"], **RT)
     assert {p.name: p.attributes for p in found.participants} == {"a/1": {"group": "a"}, "b/1": {"group": "b"}}
 
@@ -116,7 +134,9 @@ def test_attributes_are_constant_within_a_participant(load, faults):
 )
 def test_broken_files(faults, text, line, words):
     (fault,) = faults(text, **KEYS)
-    assert (fault.line, words in str(fault), fault.file.endswith("data.csv")) == (line, True, True)
+    assert fault.line == line
+    assert words in str(fault)
+    assert fault.file.endswith("data.csv")
 
 
 @pytest.mark.parametrize(
@@ -164,14 +184,16 @@ def test_the_digest_is_that_of_the_bytes(load):
 
 
 def batch(kind, rng):
-    shape, cells = (3, 2, 6), {"factors": ("f",), "cells": (("b",), ("a",))}
+    shape = (3, 2, 6)
+    cells = {"factors": ("f",), "cells": (("b",), ("a",))}
     if kind is CATEGORICAL:
         trees = (Tree("old", ("1", "2", "3")), Tree("new", ("1", "2", "3")))
         return counts(Design(**cells, trees=trees), rng.integers(0, 9, shape).astype(float))
     if kind is TIMED:
         design = Design(**cells, rt_range=(0.1, np.inf))
         return response_times(design, np.ones(shape), rng.uniform(0.2, 2, shape), rng.random(shape) < 0.7)
-    reward, start = rng.normal(size=shape), np.broadcast_to(np.arange(6) % 3 == 0, shape)
+    reward = rng.normal(size=shape)
+    start = np.broadcast_to(np.arange(6) % 3 == 0, shape)
     design = Design(**cells, arms=3, rewards=(reward.min(), reward.max()))
     return choices(design, np.ones(shape), rng.integers(0, 3, shape), reward, start)
 

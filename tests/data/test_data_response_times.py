@@ -22,7 +22,8 @@ def test_what_is_left_out_is_counted(load):
     rows = ["500,1", "NA,1", ",late", "0,1", "-1,0", "600,", "600,None", "100,1", "3000,0", "200,0"]
     found = load("\n".join(["rt,r", *rows]), rt_unit="ms", rt_range=[0.2, 2.0], missing_times="ignore", **KEYS)
     data = found.participants[0].data
-    assert (data.rt.tolist(), data.design.rt_range) == ([[[0.5, 0.2]]], (0.2, 2.0))
+    assert data.rt.tolist() == [[[0.5, 0.2]]]
+    assert data.design.rt_range == (0.2, 2.0)
     wanted = [
         "2 trials with a missing response time (first on line 3)",
         "1 trial with a response time of 0",
@@ -30,7 +31,8 @@ def test_what_is_left_out_is_counted(load):
         "2 trials with a missing response (first on line 7)",
         "2 trials outside 0.2 to 2 s",
     ]
-    assert [words in text for words, text in zip(wanted, found.warnings, strict=True)] == [True] * 5
+    for words, text in zip(wanted, found.warnings, strict=True):
+        assert words in text
 
 
 def test_a_trial_that_is_left_out_does_not_reorder_the_levels(load):
@@ -79,7 +81,8 @@ def test_a_derived_condition_is_upper_where_it_holds(load):
 )
 def test_refusals(faults, text, keys, line, words):
     (fault,) = faults(text, **KEYS | keys)
-    assert (fault.line, words in str(fault)) == (line, True)
+    assert fault.line == line
+    assert words in str(fault)
 
 
 def test_one_participant_in_another_unit_is_refused(faults):
@@ -93,7 +96,8 @@ def test_one_participant_in_another_unit_is_refused(faults):
 )
 def test_remedies_for_a_timeout_code(load, keys):
     found = load(TIMES + "9999,1\n", **KEYS | keys)
-    assert (found.participants[0].data.n[0], len(found.warnings)) == (20, 1)
+    assert found.participants[0].data.n[0] == 20
+    assert len(found.warnings) == 1
 
 
 @pytest.mark.parametrize("rows", ["2,0\n" * 5, ".999,0\n" * 5 + "1.2,1\n"])
