@@ -99,7 +99,7 @@ def load(path: Path, wanted: Callable[[str], bool], sheet: str | None = None) ->
 def _read_bytes(path: Path, shown: str) -> bytes:
     try:
         if path.is_dir():
-            raise refuse(f"'{shown}' is a folder", f"Name its files with a pattern, as in {path.name}/*.csv.", "file")
+            raise refuse(f"'{shown}' is a folder", "Name its files with a pattern, such as raw/*.csv.", "file")
         if not path.is_file():
             beside = sorted(each.name for each in path.parent.glob("*") if each.is_file())
             remedy = f"The path is relative to the spec. {nearest(path.name, beside)}"
