@@ -25,10 +25,10 @@ class Bandit:
     pays: Rewards | None = None
     """These are the two rewards, where the spec gives them."""
 
-    def payoffs(self, block: Array, rewards: Rewards, worlds: int, rng: Rng) -> Array:
-        """Draw what each arm would pay (worlds, n, arms) on trials that lie in these blocks (n,)."""
+    def payoffs(self, block: Array, rewards: Rewards, draws: int, rng: Rng) -> Array:
+        """Draw what each arm would pay (draws, n, arms) on trials that lie in these blocks (n,)."""
         means = np.array(self.means)[block % len(self.means)]
-        shape = (worlds, *means.shape)
+        shape = (draws, *means.shape)
         if self.sd is not None:
             return means + self.sd * rng.standard_normal(shape)
         return np.where(rng.random(shape) < means, rewards[1], rewards[0])

@@ -12,6 +12,7 @@ from mfa_cli.core.digest import digest
 
 DIRECTIONS = 8
 """The extremes of several covariates are sought along this many directions, besides each covariate's own."""
+INNER_TRIALS = 48
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Covariates:
     typical: tuple[float, ...]
     """An ordinary trial has these values."""
     extremes: tuple[tuple[float, ...], ...]
-    """The outermost trials have these values. What is linear in the covariates and holds there holds between them."""
+    """The outermost trials have these values. With several covariates, other trials may lie a little further out."""
+    inner: tuple[tuple[float, ...], ...]
+    """These are the values of a sample of all trials, on which models are tried out."""
 
     @classmethod
     def of(cls, names: Sequence[str], values: Array) -> Self:
@@ -30,11 +33,17 @@ class Covariates:
         reach = standard @ directions.T
         extremes = np.unique(values[np.concatenate([reach.argmin(axis=0), reach.argmax(axis=0)])], axis=0)
         typical = values[(standard**2).sum(axis=1).argmin()]
-        return cls(tuple(names), tuple(typical.tolist()), tuple(map(tuple, extremes.tolist())))
+        distinct = np.unique(values, axis=0)
+        inner = distinct[np.unique(np.linspace(0, len(distinct) - 1, INNER_TRIALS).astype(int))]
+        return cls(tuple(names), tuple(typical.tolist()), _as_tuples(extremes), _as_tuples(inner))
+
+
+def _as_tuples(values: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, values.tolist()))
 
 
 class Turns(NamedTuple):
-    """Which stimulus each trial of a cell has."""
+    """The stimulus of each trial of a cell."""
 
     stimulus: Array
     repeat: Array

@@ -12,7 +12,7 @@ from mfa_cli.core.covariates import Covariates, Stimuli
 
 
 def label(value: float | bool) -> str:
-    """The name of a level that was written as a number or a truth value: 1.0 is `1`."""
+    """Return the name of a level that was written as a number or a truth value: 1.0 is `1`."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int) else f"{value:.15g}"
@@ -27,7 +27,7 @@ class Tree:
 
 
 def category_names(trees: tuple[Tree, ...]) -> list[str]:
-    """One name per category. Where trees share a name, all are written `<tree>_<category>`."""
+    """Return one name per category. Where trees share a name, all are written `<tree>_<category>`."""
     names = [category for tree in trees for category in tree.categories]
     if len(set(names)) == len(names):
         return names
@@ -66,12 +66,14 @@ class Design:
     cells: tuple[tuple[str, ...], ...] = ((),)
     """Each cell is given by its level of each factor."""
     trees: tuple[Tree, ...] = ()
-    """For counts only."""
+    """Only a design of counts has trees."""
     trials: tuple[tuple[int, ...], ...] = ()
     """These count a block's trials by cell and tree, with one entry where there are no trees. They may be unknown."""
     rt_range: tuple[float, float] = (0.0, inf)
     arms: int = 0
     blocks: int = 1
+    uneven_blocks: tuple[tuple[int, ...], ...] = ()
+    """These are the trials that a participant had in each block of each cell, where a cell's blocks differ."""
     rewards: tuple[float, float] = (0.0, 1.0)
     """These are the lowest and the highest reward."""
     bandit: Bandit | None = None
@@ -85,12 +87,12 @@ class Design:
     def identity(self) -> list[Any]:
         """Seeds derive from this, so a field that is not in use leaves it unchanged."""
         task = [self.rt_range, self.arms, self.blocks, self.rewards, self.bandit]
-        optional = filter(None, [self.seen, self.covariates, self.stimuli])
+        optional = filter(None, [self.seen, self.covariates, self.stimuli, self.uneven_blocks])
         return ["Design", self.factors, self.cells, self.trees, self.trials, *task, *optional]
 
     @property
     def pattern(self) -> bytes:
-        """Which trees of which cells have trials, and which covariates vary there. Identification depends on it."""
+        """Encode what decides identification: which trees of which cells have trials, and which covariates vary."""
         present = np.array(self.trials) > 0
         if not self.stimuli:
             return present.tobytes()
@@ -129,11 +131,22 @@ class Design:
 
     @property
     def total(self) -> int:
+        if self.uneven_blocks:
+            return sum(int(self.block_lengths(cell).sum()) for cell in range(len(self.cells)))
         return self.blocks * sum(map(sum, self.trials))
+
+    def block_lengths(self, cell: int) -> Array:
+        """Return the trials of each of a cell's blocks. Uneven ones keep their proportions when `trials` changes."""
+        (trials,) = self.trials[cell]
+        if not self.uneven_blocks or not self.uneven_blocks[cell]:
+            return np.full(self.blocks, trials)
+        observed = np.array(self.uneven_blocks[cell])
+        observed_mean = max(np.rint(observed.sum() / self.blocks), 1)
+        return np.ceil(observed * trials / observed_mean).astype(int)
 
     @property
     def size(self) -> int:
-        """Log-likelihood terms in one data set: what its cost and its memory grow with."""
+        """Return the log-likelihood terms in one data set, which its cost and its memory grow with."""
         per_cell = sum(len(tree.categories) for tree in self.trees)
         if self.stimuli:
             per_cell *= self.stimuli.values.shape[1]
@@ -143,14 +156,15 @@ class Design:
         only = slice(index, index + 1)
         seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only])
         stimuli = self.stimuli and self.stimuli.cell(index)
-        return replace(self, cells=self.cells[only], trials=self.trials[only], seen=seen, stimuli=stimuli)
+        counts: dict[str, Any] = {"trials": self.trials[only], "uneven_blocks": self.uneven_blocks[only]}
+        return replace(self, cells=self.cells[only], seen=seen, stimuli=stimuli, **counts)
 
     def with_trials(self, trials: Array) -> "Design":
-        """trials: (cells, trees)."""
+        """Return the design with these trials (cells, trees) in a block."""
         return replace(self, trials=tuple(map(tuple, np.rint(trials).astype(int).tolist())))
 
     def scaled(self, trials: int) -> "Design":
-        """The design with a mean of `trials` in its cells and trees, which keep their proportions."""
+        """Return the design with a mean of `trials` in its cells and trees, which keep their proportions."""
         shape = len(self.cells), max(len(self.trees), 1)
         now = np.array(self.trials, float) if self.trials else np.ones(shape)
         return self.with_trials(np.where(now > 0, np.maximum(now * trials / now[now > 0].mean(), 1), 0))

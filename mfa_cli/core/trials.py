@@ -15,13 +15,15 @@ from mfa_cli.core.output import Panel
 
 Summaries = dict[tuple[str, str], Array]
 """This maps a cell and a statistic to its value in each data set, (D,). It is NaN where it is undefined."""
+DEFAULT_FOLDS = 10
 
 
 @dataclass(frozen=True)
 class Trials:
     """A batch of D data sets, each with C cells of n observations.
 
-    A log-likelihood is a constant plus the sum of `weights` times one term for each observation.
+    A log-likelihood is a constant plus the sum of `weights` times one term for each observation. A cell with fewer
+    than n observations is padded at its end, and nowhere else.
     """
 
     response: "Response"
@@ -61,7 +63,7 @@ class Trials:
         """Return the data of one cell."""
         return replace(self._mapped(lambda array: array[:, index : index + 1]), design=self.design.cell(index))
 
-    def by_stimulus(self) -> "Trials":
+    def split_by_stimulus(self) -> "Trials":
         """Return a single cell's data without covariates, as D m data sets of one stimulus each."""
         assert self.given is not None
         count = len(self) * self.given.shape[2]
@@ -90,12 +92,23 @@ class Trials:
         if not whole.outcome and whole.given is None:
             # Nothing but its place tells an observation from another, so the weights add up.
             return whole.reweighted(whole.weights.sum(axis=0, keepdims=True))
-        cells = whole.weights.shape[1]
-        return whole._mapped(lambda array: array.swapaxes(0, 1).reshape(1, cells, -1, *array.shape[3:]))
+        is_shown = whole.response.stimulus_trials(whole).sum(axis=3) > 0
+        is_padding = ~np.logical_or.accumulate(is_shown[..., ::-1], axis=2)[..., ::-1]
+        cells = is_padding.shape[1]
+        is_padding = is_padding.swapaxes(0, 1).reshape(cells, -1)
+        # Each cell takes the data sets in turn, and their padding goes to its end.
+        longest = (~is_padding).sum(axis=1).max()
+        order = np.argsort(is_padding, axis=1, kind="stable")[:, :longest, None]
+
+        def joined(array: Array) -> Array:
+            by_stimulus = array.swapaxes(0, 1).reshape(*is_padding.shape, -1)
+            return np.take_along_axis(by_stimulus, order, axis=1).reshape(1, cells, -1, *array.shape[3:])
+
+        return whole._mapped(joined)
 
     @property
     def n(self) -> Array:
-        """The number of trials in each data set, (D,)."""
+        """Return the number of trials in each data set, (D,)."""
         return self.weights.sum(axis=(1, 2))
 
     def trials(self) -> Array:
@@ -106,7 +119,8 @@ class Trials:
         """Return the design on which one data set was collected."""
         own = self.take([index])
         blocks = self.response.blocks(own)
-        design = replace(self.design, blocks=blocks).with_trials(own.trials()[0] / blocks)
+        design = replace(self.design, blocks=blocks, uneven_blocks=self.response.uneven_blocks(own))
+        design = design.with_trials(own.trials()[0] / blocks)
         if own.given is None:
             return design
         trials = self.response.stimulus_trials(own)[0]
@@ -139,7 +153,14 @@ class Folds:
     times: Array
     """Each fold stands for this many identical ones, (F,)."""
     random: bool
-    """Whether another split would give another score."""
+    """This says whether another split would give another score."""
+
+
+class Measure(NamedTuple):
+    """A sum over each stimulus's trials, and the number of those trials. The stimuli are on the last axis."""
+
+    sums: Array
+    trials: Array
 
 
 class Saturated(NamedTuple):
@@ -177,6 +198,10 @@ class Response(ABC):
         """Return how often the task starts in a single data set."""
         return 1
 
+    def uneven_blocks(self, data: Trials) -> tuple[tuple[int, ...], ...]:
+        """Return the trials of each block in each cell of a single data set, unless each cell's blocks are alike."""
+        return ()
+
     def constant(self, data: Trials) -> Array:
         """Return the part (D,) of the log-likelihood that no parameter touches."""
         return np.zeros(len(data))
@@ -197,6 +222,10 @@ class Response(ABC):
     def folds(self, data: Trials, folds: int | None, rng: Rng) -> Folds:
         """Split a single data set for cross-validation. `None` asks for this response's default."""
 
+    def describe_folds(self, design: Design, folds: int | None) -> str:
+        """Say in a sentence or two how `folds` splits the data."""
+        return f"Cross-validation used {folds or DEFAULT_FOLDS} folds at most, the same for all models."
+
     def smoothed(self, data: Trials, held_out: Array, possible: Array) -> Trials | None:
         """Return training data whose fit rules out nothing that is `possible` (C, n), if there are such."""
         return None
@@ -204,6 +233,10 @@ class Response(ABC):
     @abstractmethod
     def dvs(self, data: Trials) -> Mapping[str, Array]:
         """Return the DVs (D, C) that MFA can use."""
+
+    @abstractmethod
+    def measures(self, data: Trials) -> Mapping[str, Measure]:
+        """Return what is averaged within the bins of covariates, (D, C, m). The first ones are plotted."""
 
     @abstractmethod
     def default_dvs(self, design: Design) -> Sequence[str]:

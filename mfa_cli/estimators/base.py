@@ -56,7 +56,7 @@ class Setup:
             if model.name in self.stating_trials:
                 found.append(design.with_trials(np.where(own.trials, design.trials, 0)))
             else:
-                found.append(replace(design, trials=own.trials, blocks=own.blocks))
+                found.append(replace(design, trials=own.trials, blocks=own.blocks, uneven_blocks=own.uneven_blocks))
         return found
 
 

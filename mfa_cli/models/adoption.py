@@ -3,6 +3,7 @@
 from mfa_cli.models import public
 from mfa_cli.models.contract import Family
 from mfa_cli.models.diffusion.models import DiffusionFamily
+from mfa_cli.models.fallback import is_written
 from mfa_cli.models.kinds.counts import CountFamily
 from mfa_cli.models.kinds.learning import LearningFamily
 from mfa_cli.models.kinds.response_times import ResponseTimeFamily
@@ -23,8 +24,9 @@ def adopt(model: public.DvModel) -> Family:
         return model
     base = next(base for base in FAMILIES if isinstance(model, base))
     family = FAMILIES[base]()
+    family.is_adopted = True
     for name in (name for name in dir(base) if not name.startswith("_")):
         own = getattr(model, name)
-        if not callable(own) or public.is_written(own):
+        if not callable(own) or is_written(own):
             setattr(family, name, own)
     return family

@@ -53,7 +53,7 @@ def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
         raise refuse("the model has no predictions, likelihood or simulator", "See docs/cookbook.md for the methods.")
     if not options.likelihood:
         return replace(recipe, seed=seed)
-    if not family.has_simulator or type(family).estimate is Family.estimate:
+    if not family.has_simulator or type(family).simulated_terms is Family.simulated_terms:
         cause = "a likelihood can be simulated only for a simulator of counts or response times"
         raise refuse(cause, "Remove `likelihood`.", "likelihood")
     return replace(recipe, simulated=options.likelihood.simulated, seed=seed)

@@ -12,8 +12,10 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Fault
 from mfa_cli.core.output import Panel
 from mfa_cli.core.task import chunks
-from mfa_cli.core.trials import Response, Summaries, Trials
-from mfa_cli.models.public import Defaults, DvModel, Parameter, Values, is_written
+from mfa_cli.core.trials import Measure, Response, Summaries, Trials
+from mfa_cli.models.fallback import is_written
+from mfa_cli.models.public import Defaults, DvModel, Parameter, Values
+from mfa_cli.responses.bins import bin_means, measure_of
 
 DV_BATCH = 24
 
@@ -35,6 +37,8 @@ class Family(DvModel):
     """A model of counts lists the categories of each tree here."""
     needs_bandit = False
     has_covariates = False
+    is_adopted = False
+    """An adopted family calls a user's methods, which are checked more closely than built-in ones."""
 
     @property
     def response(self) -> Response:
@@ -87,28 +91,44 @@ class Family(DvModel):
 
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
         """Return every DV that MFA can use. Without `predict`, they summarise the expected data."""
-        one = (design if design.trials else design.scaled(1)).cell(cell)
+        one_cell = (design if design.trials else design.scaled(1)).cell(cell)
         if self.defines("predict"):
-            return self._predictions(p, one)
-        stimuli = one.stimuli.values.shape[1:2] if one.stimuli else ()
-        shape = np.broadcast_shapes(stimuli, *map(np.shape, p.values()))
-        flat = {name: np.broadcast_to(value, shape).reshape(-1, *stimuli) for name, value in p.items()}
-        shape = shape[: len(shape) - len(stimuli)]
+            return self._predictions(p, one_cell)
+        stimulus_axis = one_cell.stimuli.values.shape[1:2] if one_cell.stimuli else ()
+        whole_shape = np.broadcast_shapes(stimulus_axis, *map(np.shape, p.values()))
+        grid_shape = whole_shape[: len(whole_shape) - len(stimulus_axis)]
+        rows = {name: np.broadcast_to(value, whole_shape).reshape(-1, *stimulus_axis) for name, value in p.items()}
         parts = []
-        for start, stop in chunks(prod(shape), DV_BATCH):
-            part = {name: value[start:stop] for name, value in flat.items()}
-            parts.append(self.response.dvs(self.expected([part], one, stop - start)))
-        return {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
+        for start, stop in chunks(prod(grid_shape), DV_BATCH):
+            batch = {name: value[start:stop] for name, value in rows.items()}
+            expected = self.expected([batch], one_cell, stop - start)
+            parts.append({**self.response.dvs(expected), **self._binned_dvs(expected)})
+        return {name: np.concatenate([part[name] for part in parts]).reshape(grid_shape) for name in parts[0]}
+
+    def _binned_dvs(self, expected: Trials) -> dict[str, Array]:
+        """Return the default DVs of a single cell within the bins of each covariate."""
+        if expected.given is None:
+            return {}
+        measures = self.response.measures(expected)
+        chosen = {name: measures[name] for name in self.response.default_dvs(expected.design) if name in measures}
+        trials = self.response.stimulus_trials(expected).sum(axis=3)
+        return bin_means(expected.design, expected.given[0, 0], trials[0, 0], chosen)
 
     def _predictions(self, p: Values, design: Design) -> Mapping[str, Any]:
-        """Return the model's own DVs in a single cell, as means over its trials."""
+        """Return the model's own DVs in a single cell. With covariates, they are means over trials and within bins."""
+        predicted = self.predict(p)
         if not design.stimuli:
-            return self.predict(p)
+            return predicted
         trials = design.stimuli.trials[0].sum(axis=1)
-        return {name: np.sum(value * trials / trials.sum(), axis=-1) for name, value in self.predict(p).items()}
+        measures = {name: Measure(value * trials, trials) for name, value in predicted.items()}
+        means = {name: measure.sums.sum(axis=-1) / trials.sum() for name, measure in measures.items()}
+        return means | bin_means(design, design.stimuli.values[0], trials, measures)
 
     def default_dvs(self, names: Sequence[str], design: Design) -> Sequence[str]:
-        """Choose among the DVs that the model offers."""
+        """Choose among the DVs that the model offers. A mean over all trials would hide what a covariate does."""
+        in_bins = [name for name in names if measure_of(name) != name]
+        if design.covariates and in_bins:
+            return in_bins
         return names if self.defines("predict") else self.response.default_dvs(design)
 
     def cost(self, p: Values) -> float:
@@ -117,7 +137,7 @@ class Family(DvModel):
 
     def limits_of(self, dv: str) -> tuple[float, float]:
         usual = (-inf, inf) if self.defines("predict") else self.response.dv_limits
-        return self.dv_limits.get(dv, usual)
+        return self.dv_limits.get(measure_of(dv), usual)
 
     def cleaned_samples(self, cells: Sequence[Values], data: Trials) -> list[Trials]:
         """Return versions of the data to take starts from: one for each guess at which trials are contaminants."""
@@ -148,7 +168,7 @@ class Family(DvModel):
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """Raise ModelError if the model is no probability distribution at these values, each (R,)."""
 
-    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
+    def simulated_terms(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         """Return the terms (D, n) of one cell's data, from a simulation of the design at these numbers."""
         raise NotImplementedError
 
@@ -165,15 +185,15 @@ class Family(DvModel):
 
         This default simulates, with the same random numbers for every parameter vector.
         """
-        times = ceil(self.simulations / np.max(design.trials))
-        longer = design.with_trials(np.array(design.trials) * times)
+        repeats = ceil(self.simulations / np.max(design.trials))
+        longer = design.with_trials(np.array(design.trials) * repeats)
         shape = (datasets, design.stimuli.values.shape[1]) if design.stimuli else (datasets,)
         runs = []
         for d in range(datasets):
             one = [{name: np.broadcast_to(value, shape)[d] for name, value in cell.items()} for cell in cells]
             runs.append(self.draw(one, longer, 1, np.random.default_rng(self.seed)))
         whole = Trials.stack(runs)
-        return replace(whole, design=design, weights=whole.weights / times)
+        return replace(whole, design=design, weights=whole.weights / repeats)
 
     def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
         """Return what values (1,) predict of the summaries of a single data set."""
@@ -187,6 +207,13 @@ class Family(DvModel):
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         """Plot observed beside predicted summaries, which are means over participants."""
         return self.response.panels(design, observed, predicted)
+
+
+def by_stimulus(cell: Values, design: Design, shape: tuple[int, ...]) -> dict[str, Array]:
+    """Return each of a cell's values as (*shape, 1), or as (*shape, m) if it depends on a covariate."""
+    if not design.covariates:
+        return {name: np.broadcast_to(value, shape)[..., None] for name, value in cell.items()}
+    return {name: np.broadcast_to(value, (*shape, *(np.shape(value)[-1:] or (1,)))) for name, value in cell.items()}
 
 
 def given_of(design: Design, datasets: int, stimuli: Sequence[Array]) -> Array | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.trials import Trials
+from mfa_cli.core.trials import DEFAULT_FOLDS, Trials
 from mfa_cli.models.contract import Family
 from mfa_cli.models.public import Values
 
@@ -23,6 +24,8 @@ class Likelihood:
     errors_method = "Standard errors come from the observed information."
     location_error = 1e-4
     """A search finds an estimate that has no standard error to this share of its range."""
+    folds: ClassVar[int | None] = None
+    """Cross-validation takes this many folds by default, in place of the response's own rule."""
     obstacle_to_information = ""
     """This says why there is no Fisher information, if there is none."""
 
@@ -37,7 +40,7 @@ class Likelihood:
 class SimulatedLikelihood(Likelihood):
     """An approximate likelihood for any model that can be simulated (Turner & Sederberg 2014; Holmes 2015)."""
 
-    trials: int
+    simulations: int
 
     label = "approximate"
     caveat = "approximate"
@@ -48,10 +51,11 @@ class SimulatedLikelihood(Likelihood):
     method = f"Simulated likelihoods were maximised by differential evolution. {note}"
     errors_method = "A simulated likelihood is too rough to give standard errors of estimates."
     location_error = 0.02
+    folds = DEFAULT_FOLDS
     obstacle_to_information = "its likelihood is simulated"
 
     def __str__(self) -> str:
-        return f"with a likelihood from {self.trials:,} simulated trials per cell"
+        return f"with a likelihood from {self.simulations:,} simulated trials per cell"
 
     def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
         _simulated_terms(family, cells, data, out)
@@ -63,22 +67,27 @@ def _simulated_terms(family: Family, cells: Sequence[Values], data: Trials, out:
     for c, cell in enumerate(cells):
         own = data.cell(c)
         shape: tuple[int, ...] = (datasets, variants)
+        stimuli = 1
         if own.given is not None:
-            shape += (own.given.shape[2],)
-            own = own.by_stimulus()
+            stimuli = own.given.shape[2]
+            shape += (stimuli,)
+            own = own.split_by_stimulus()
         vectors = np.stack([np.broadcast_to(value, shape) for value in cell.values()], axis=-1)
-        vectors = np.moveaxis(vectors, 1, -2).reshape(len(own), variants, -1)
-        terms = _estimated(family, list(cell), vectors, own, c)
-        out[:, :, c] = terms.reshape(datasets, -1, *terms.shape[1:]).swapaxes(1, 2).reshape(datasets, variants, -1)
+        # The stimuli move from behind the variants to beside the data sets, and back again.
+        vectors = vectors.reshape(datasets, variants, stimuli, -1).swapaxes(1, 2)
+        terms = _cell_terms(family, list(cell), vectors.reshape(datasets * stimuli, variants, -1), own, c)
+        terms = terms.reshape(datasets, stimuli, variants, -1).swapaxes(1, 2)
+        out[:, :, c] = terms.reshape(datasets, variants, -1)
 
 
-def _estimated(family: Family, names: Sequence[str], vectors: Array, data: Trials, cell: int) -> Array:
+def _cell_terms(family: Family, names: Sequence[str], vectors: Array, data: Trials, cell: int) -> Array:
     """Return one cell's terms (D, V, n). All vectors (D, V, names) share their random numbers, so the surface holds."""
     design = data.design.with_trials(np.full(data.trials().shape[1:], family.simulations))
     distinct, which = np.unique(vectors.reshape(-1, len(names)), axis=0, return_inverse=True)
     terms = np.empty((*vectors.shape[:2], data.weights.shape[2]))
     for at, vector in enumerate(distinct):
         rng = np.random.default_rng([family.seed, cell])
+        p = dict(zip(names, vector.tolist()))
         datasets, variants = np.divmod(np.flatnonzero(which == at), vectors.shape[1])
-        terms[datasets, variants] = family.estimate(dict(zip(names, vector.tolist())), design, data.take(datasets), rng)
+        terms[datasets, variants] = family.simulated_terms(p, design, data.take(datasets), rng)
     return terms

@@ -131,6 +131,8 @@ class Model:
         cells = self.cells(x, None if data.given is None else data.given[:, None])
         with self.guard():
             self.likelihood.terms(self.family, cells, data, out)
+        if data.given is not None and self.design.covariates:
+            out[~self.space.has_meaning(cells, x.shape[:2])] = IMPOSSIBLE
         return np.fmax(out, IMPOSSIBLE, out=out).reshape(*x.shape[:2], -1)
 
     def objective(self, data: Trials, from_cube: Callable[[Array], Array] | None = None) -> Objective:
@@ -164,7 +166,10 @@ class Model:
     def viable(self, x: Array, design: Design) -> Array:
         """Mark the rows of x (D, k) that meet the constraints and can yield data in this design."""
         with self.guard():
-            yields_data = self.family.viable(self.cells_on(x, design), design, len(x))
+            cells = self.cells_on(x, design)
+            yields_data = self.family.viable(cells, design, len(x))
+            if design.stimuli:
+                yields_data &= self.space.has_meaning(cells, (len(x),))
             return self.space.meets(self.space.nonlinear, list(x.T)) & yields_data
 
     def sample(self, count: int, design: Design, rng: Rng) -> Array:
@@ -234,3 +239,8 @@ class Model:
         if not self.k:
             return np.zeros((len(trials), 0), bool)
         return np.asarray((self._influence & (trials[:, None] > 0)).any(axis=(2, 3)))
+
+
+def default_folds(models: Sequence[Model]) -> int | None:
+    """Return the folds that some model's likelihood asks for. Without any, the response has its own rule."""
+    return max((model.likelihood.folds for model in models if model.likelihood.folds), default=None)

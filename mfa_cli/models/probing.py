@@ -33,9 +33,9 @@ def probes(space: Space, count: int, every_scale: bool = False) -> Array:
     return points[np.broadcast_to(allowed, len(points))][:count]
 
 
-def cells_at_extremes(space: Space, x: Array) -> list[Values]:
-    """Return each cell's values at parameters (..., R, k), whose rows take the outermost trials in turn."""
-    return space.values(list(np.moveaxis(x, -1, 0).copy()), space.extreme_trials(x.shape[-2]))
+def probe_values(space: Space, x: Array, inner: bool = False) -> list[Values]:
+    """Return each cell's values at parameters (..., R, k), whose rows take the space's `probe_trials` in turn."""
+    return space.values(list(np.moveaxis(x, -1, 0).copy()), space.probe_trials(x.shape[-2], inner))
 
 
 def influence(family: Family, space: Space) -> Array:
@@ -48,7 +48,7 @@ def influence(family: Family, space: Space) -> Array:
     found = np.zeros((), bool)
     for start, stop in chunks(len(x), batch):
         variants = np.where(is_moved, others[start:stop], x[start:stop])
-        prints = family.fingerprints(cells_at_extremes(space, variants), space.design, variants.shape[:2])
+        prints = family.fingerprints(probe_values(space, variants, inner=True), space.design, variants.shape[:2])
         found = found | (np.abs(prints[1:] - prints[:1]) > 0).any(axis=(1, -1))
     for own, free in zip(found, space.free):
         if not own.any():

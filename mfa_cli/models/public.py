@@ -1,29 +1,19 @@
 """The classes that users extend. They hold only what a user writes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, TypeVar
+from typing import Any
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.trials import Trials
+from mfa_cli.models.fallback import fallback
 
 Values = Mapping[str, Any]
 """This holds each parameter's value in one cell, as numbers or as arrays that broadcast against each other."""
 ByTree = Mapping[str, Sequence[Any]]
 State = Mapping[str, Array]
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def fallback(method: Method) -> Method:
-    """Mark a method that only stands in for one that a model may write."""
-    vars(method)["is_fallback"] = True
-    return method
-
-
-def is_written(method: Callable[..., Any]) -> bool:
-    return not getattr(method, "is_fallback", False)
 
 
 @dataclass(frozen=True)
@@ -31,16 +21,16 @@ class Parameter:
     """A parameter's defaults. The spec can change its range, its value and its grid."""
 
     range: tuple[float, float] | None = None
-    """Where it is free. With a `value`, the usual range once the spec frees it."""
+    """It is free in this range. With a `value`, the range applies once the spec frees it."""
     value: float | str | None = None
-    """Fixed at a number, or tied by an expression. With no range and no value, the spec must give one."""
+    """A number fixes it, and an expression ties it. With no range and no value, the spec must give one."""
     about: str = ""
     limits: tuple[float, float] = (-inf, inf)
     """Beyond these the model has no meaning."""
     step: float | None = None
     by: tuple[str, ...] = ()
     levels: Mapping[str, float] = field(default_factory=dict)
-    """Fixed values for single levels of `by`."""
+    """Single levels of `by` are fixed at these values."""
     log_scale: bool = False
     """Search more finely near the lower end. It changes no prior and no result."""
     reach: tuple[float, float] | None = None

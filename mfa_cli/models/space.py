@@ -23,6 +23,7 @@ SAME_AS_LIMIT = 1e-6
 AT_END = 1e-3
 """A value this near to the end of its reach, in proportion, has arrived there."""
 HUGE_SLACK = 1e100
+ROUNDING = 1e-9
 
 
 class Space:
@@ -121,6 +122,19 @@ class Space:
         """Return how far parameters (..., k) are within each nonlinear constraint, (..., constraints)."""
         return np.nan_to_num(self._tester.margins(self.nonlinear, x), nan=-1, posinf=HUGE_SLACK, neginf=-1)
 
+    def has_meaning(self, cells: Sequence[Values], shape: tuple[int, ...]) -> Array:
+        """Mark the parameter vectors whose ties keep within their limits on all stimuli, which are the last axis.
+
+        Constraints see to that on the outermost trials only, and a tie may peak elsewhere.
+        """
+        meaningful = np.ones(shape, bool)
+        for keys, cell in zip(self._wiring.keys, cells):
+            for name, values in cell.items():
+                low, high = self.defaults[name].limits
+                if keys[name] in self._wiring.ties and np.ndim(values) and (low, high) != Parameter.limits:
+                    meaningful &= (low - ROUNDING <= values.min(axis=-1)) & (values.max(axis=-1) <= high + ROUNDING)
+        return meaningful
+
     def at_end_of_reach(self, x: Array) -> Array:
         """Mark the values (..., k) that a search has followed as far as it goes, where the model has no limit."""
         found = np.zeros(x.shape, bool)
@@ -130,12 +144,13 @@ class Space:
                     found[..., j] |= np.isclose(x[..., j], end, rtol=AT_END)
         return found
 
-    def extreme_trials(self, count: int) -> Array | None:
-        """Return covariates (C, covariates, count) that take the design's outermost trials in turn."""
-        if not self.design.covariates:
+    def probe_trials(self, count: int, inner: bool = False) -> Array | None:
+        """Return covariates (C, covariates, count) that take the outermost trials in turn, and `inner` ones too."""
+        covariates = self.design.covariates
+        if not covariates:
             return None
-        extremes = np.array(self.design.covariates.extremes)
-        in_turn = extremes[np.arange(count) % len(extremes)]
+        trials = np.array(covariates.extremes + covariates.inner if inner else covariates.extremes)
+        in_turn = trials[np.arange(count) % len(trials)]
         return np.tile(in_turn.T, (len(self.design.cells), 1, 1))
 
     def region_of(
@@ -178,7 +193,7 @@ class Space:
         """Return a constraint for each limit that a tie can cross."""
         shares = np.random.default_rng(0).random((LIMIT_PROBES, self.k))
         x = self.low + np.vstack([shares, shares.round()]) * (self.high - self.low)
-        by_cell = self.values(list(x.T), self.extreme_trials(len(x)))
+        by_cell = self.values(list(x.T), self.probe_trials(len(x)))
         constraints = []
         for keys, cell in zip(self._wiring.keys, by_cell):
             for name, values in cell.items():

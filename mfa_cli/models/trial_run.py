@@ -10,13 +10,13 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.models.faults import ModelError
 from mfa_cli.models.model import Model
-from mfa_cli.models.probing import cells_at_extremes
+from mfa_cli.models.probing import probe_values
 
 PROBES = 256
 CORNER = 1e-7
 """Corners of the ranges are tried this far inside."""
-EXTREMES = 8
-"""Each point is tried on up to so many of the outermost trials."""
+TRIALS_PER_POINT = 16
+"""With covariates, each point is tried on this many trials."""
 BRIEF_POINTS = 3
 BRIEF_TRIALS = 20
 PRIOR_DRAWS = 4096
@@ -35,12 +35,12 @@ def try_out(model: Model) -> None:
         raise refuse("almost no values within the ranges meet the constraints", "Narrow the ranges.", "constraints")
     x = space.region.from_cube(np.vstack([points, points.round().clip(CORNER, 1 - CORNER)]))
     if model.design.covariates:
-        x = x.repeat(min(len(model.design.covariates.extremes), EXTREMES), axis=0)
+        x = x.repeat(TRIALS_PER_POINT, axis=0)
     x = x[np.broadcast_to(space.meets(space.nonlinear, list(x.T)), len(x))]
     _check_ties(model, x)
     try:
         with model.guard():
-            model.family.check(cells_at_extremes(space, x), model.design)
+            model.family.check(probe_values(space, x, inner=True), model.design)
         if model.recipe.files:
             _run_briefly(model, space.region.from_cube(points[:BRIEF_POINTS]))
     except RunError as error:
@@ -58,7 +58,7 @@ def try_prior(model: Model) -> None:
 
 
 def _check_ties(model: Model, x: Array) -> None:
-    for cell in cells_at_extremes(model.space, x):
+    for cell in probe_values(model.space, x):
         for name, value in cell.items():
             default = model.space.defaults[name]
             low, high = default.limits

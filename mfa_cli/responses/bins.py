@@ -1,32 +1,26 @@
 """Summaries and plots of any response in bins of the covariates."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Series
-from mfa_cli.core.trials import Summaries, Trials
+from mfa_cli.core.trials import Measure, Summaries, Trials
 
 BINS = 5
 MOST_PLOTTED = 2
 """So many measures are plotted against each covariate."""
 COVARIATE = "mean"
 """This names the covariate itself among the measures."""
-
-
-class Measure(NamedTuple):
-    """A sum over each stimulus's trials, and the number of those trials. Both are (D, C, m)."""
-
-    sums: Array
-    trials: Array
+_BINNED = re.compile(r"(?P<measure>.+)_in_.+_bin\d")
 
 
 def binned(data: Trials, measures: Mapping[str, Measure]) -> Summaries:
-    """Return the mean of each measure in the bins of each covariate."""
+    """Return the mean of each measure in the bins of each covariate. Every data set and cell has its own bins."""
     if data.given is None or not data.design.covariates:
         return {}
     found: Summaries = {}
@@ -35,11 +29,27 @@ def binned(data: Trials, measures: Mapping[str, Measure]) -> Summaries:
         bins = _bins(values, trials)
         own = {COVARIATE: Measure(np.nan_to_num(values) * trials, trials), **measures}
         for (name, measure), at in product(own.items(), range(BINS)):
-            with np.errstate(invalid="ignore"):
-                means = measure.sums.sum(axis=2, where=bins == at) / measure.trials.sum(axis=2, where=bins == at)
+            means = _mean(measure, bins == at)
             for c, cell in enumerate(data.design.cell_names):
                 found[cell, _statistic(name, covariate, at)] = means[:, c]
     return found
+
+
+def bin_means(design: Design, given: Array, trials: Array, measures: Mapping[str, Measure]) -> dict[str, Array]:
+    """Return the mean of each measure in the bins that have trials, for one set of stimuli (m, covariates)."""
+    assert design.covariates is not None
+    found = {}
+    for covariate, values in zip(design.covariates.names, given.T):
+        bins = _bins(values, trials)
+        for (name, measure), at in product(measures.items(), np.unique(bins[trials > 0])):
+            found[_statistic(name, covariate, at)] = _mean(measure, bins == at)
+    return found
+
+
+def measure_of(statistic: str) -> str:
+    """Return the measure that a statistic is a bin of. Any other statistic is its own measure."""
+    match = _BINNED.fullmatch(statistic)
+    return match["measure"] if match else statistic
 
 
 def bin_panels(design: Design, observed: Summaries, predicted: Summaries) -> Iterator[Panel]:
@@ -70,10 +80,15 @@ def _statistic(measure: str, covariate: str, at: int) -> str:
     return f"{measure}_in_{covariate}_bin{at + 1}"
 
 
+def _mean(measure: Measure, in_bin: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return measure.sums.sum(axis=-1, where=in_bin) / measure.trials.sum(axis=-1, where=in_bin)
+
+
 def _bins(values: Array, trials: Array) -> Array:
-    """Cut each cell's stimuli (D, C, m) into bins of about equally many trials. Equal values share a bin."""
+    """Cut each cell's stimuli (..., m) into bins of about equally many trials. Equal values share a bin."""
     bins = np.zeros(values.shape, int)
-    for at in np.ndindex(values.shape[:2]):
+    for at in np.ndindex(values.shape[:-1]):
         place = np.unique(values[at], return_inverse=True)[1]
         counts = np.bincount(place, trials[at])
         middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1e-300)

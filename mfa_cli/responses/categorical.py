@@ -14,11 +14,9 @@ from scipy.special import gammaln, xlogy
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design, category_names
 from mfa_cli.core.output import Panel, Rule, Series
-from mfa_cli.core.trials import Folds, Response, Rows, Saturated, Summaries, Trials
-from mfa_cli.responses.bins import Measure, binned
+from mfa_cli.core.trials import DEFAULT_FOLDS, Folds, Measure, Response, Rows, Saturated, Summaries, Trials
+from mfa_cli.responses.bins import binned
 from mfa_cli.responses.outcomes import count_outcomes
-
-DEFAULT_FOLDS = 10
 
 
 def counts(design: Design, weights: Array, given: Array | None = None) -> Trials:
@@ -87,6 +85,12 @@ class Categorical(Response):
             dealt += table[cell, :, part].sum()
         return Folds(held.reshape(folds, *shape), np.ones(folds), random=True)
 
+    def describe_folds(self, design: Design, folds: int | None) -> str:
+        halves = "Where a fit ruled out a held-out trial, empty categories counted as half a trial."
+        if folds or design.covariates:
+            return f"{super().describe_folds(design, folds)} {halves}"
+        return f"Cross-validation used one trial left out at a time, the same for all models. {halves}"
+
     def smoothed(self, data: Trials, held_out: Array, possible: Array) -> Trials:
         """Count each empty category as half a trial, which the stimuli of its tree share."""
         rest = data.weights - held_out
@@ -96,6 +100,13 @@ class Categorical(Response):
 
     def dvs(self, data: Trials) -> Mapping[str, Array]:
         return dict(zip(category_names(data.design.trees), np.moveaxis(rates(data), 2, 0)))
+
+    def measures(self, data: Trials) -> Mapping[str, Measure]:
+        names = category_names(data.design.trees)
+        table = by_stimulus(data)
+        trials = totals(data)
+        places = {name: names.index(name) for name in self.default_dvs(data.design)}
+        return {name: Measure(table[..., k], trials[..., k]) for name, k in places.items()}
 
     def default_dvs(self, design: Design) -> Sequence[str]:
         """The last category of a tree follows from the others."""
@@ -108,9 +119,7 @@ class Categorical(Response):
         sums = table.sum(axis=2)
         cells = enumerate(data.design.cell_names)
         found = {(cell, name): sums[:, c, k] for c, cell in cells for k, name in enumerate(names)}
-        trials = totals(data)
-        places = {name: names.index(name) for name in self.default_dvs(data.design)}
-        return found | binned(data, {name: Measure(table[..., k], trials[..., k]) for name, k in places.items()})
+        return found | binned(data, self.measures(data))
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         keys = list(product(design.cell_names, category_names(design.trees)))

@@ -12,11 +12,10 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Rule, Series
-from mfa_cli.core.trials import Folds, Response, Rows, Summaries, Trials
-from mfa_cli.responses.bins import Measure, binned
+from mfa_cli.core.trials import DEFAULT_FOLDS, Folds, Measure, Response, Rows, Summaries, Trials
+from mfa_cli.responses.bins import binned
 
 QUARTERS = 4
-DEFAULT_FOLDS = 10
 MOST_BLOCKS_SHOWN = 20
 
 
@@ -49,6 +48,14 @@ class Chosen(Response):
     def blocks(self, data: Trials) -> int:
         return max(int(data["start"].sum(axis=2).max()), 1)
 
+    def uneven_blocks(self, data: Trials) -> tuple[tuple[int, ...], ...]:
+        lengths = []
+        for block, choice in zip(_block(data)[0], data["choice"][0]):
+            lengths.append(tuple(np.bincount(block[choice >= 0]).tolist()))
+        blocks = self.blocks(data)
+        are_even = all(own == own[:1] * blocks for own in lengths)
+        return () if are_even else tuple(lengths)
+
     def contradiction(self, data: Trials) -> str:
         bandit = data.design.bandit
         if not bandit:
@@ -66,6 +73,9 @@ class Chosen(Response):
     def dvs(self, data: Trials) -> Mapping[str, Array]:
         return _shares(_measures(data, None))
 
+    def measures(self, data: Trials) -> Mapping[str, Measure]:
+        return _for_bins(_measures(data, None))
+
     def default_dvs(self, design: Design) -> Sequence[str]:
         return ["accuracy", "stay"]
 
@@ -75,7 +85,7 @@ class Chosen(Response):
         shares = _shares(measures)
         cells = enumerate(data.design.cell_names)
         found = {(cell, name): share[:, c] for c, cell in cells for name, share in shares.items()}
-        return found | binned(data, {name: measures[name] for name in ("stay", "first_arm")})
+        return found | binned(data, _for_bins(measures))
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:
         def over_cells(values: Summaries, name: str) -> Array:
@@ -157,6 +167,10 @@ def _measures(data: Trials, chances: Array | None) -> dict[str, Measure]:
     if 1 < data.design.blocks <= MOST_BLOCKS_SHOWN:
         found |= {f"accuracy_block{at + 1}": measure(best, block == at) for at in range(data.design.blocks)}
     return found
+
+
+def _for_bins(measures: Mapping[str, Measure]) -> dict[str, Measure]:
+    return {name: measures[name] for name in ("stay", "first_arm", "accuracy") if name in measures}
 
 
 def _shares(measures: Mapping[str, Measure]) -> dict[str, Array]:

@@ -12,12 +12,11 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Rule, Series
-from mfa_cli.core.trials import Folds, Response, Rows, Summaries, Trials
-from mfa_cli.responses.bins import Measure, binned
+from mfa_cli.core.trials import DEFAULT_FOLDS, Folds, Measure, Response, Rows, Summaries, Trials
+from mfa_cli.responses.bins import binned
 
 PERCENTILES = (10, 30, 50, 70, 90)
 SPEED_BINS = 5
-DEFAULT_FOLDS = 10
 NEUTRAL_NAMES = {"accuracy": "share_upper", "mean_rt_error": "mean_rt_lower"}
 """These replace the names of summaries where the upper response cannot be the correct one."""
 CONGRUENCY = {"comp": 1, "compatible": 1, "congruent": 1, "incomp": -1, "incompatible": -1, "incongruent": -1}
@@ -53,6 +52,16 @@ class Timed(Response):
             "mean_rt_error": _mean(rt, data.weights - correct),
         }
 
+    def measures(self, data: Trials) -> Mapping[str, Measure]:
+        """Return the accuracy, the time of all responses, and that of correct ones."""
+        rt = np.nan_to_num(data["rt"])
+        correct = data.weights * data["upper"]
+        return {
+            "accuracy": Measure(correct, data.weights),
+            "rt": Measure(rt * data.weights, data.weights),
+            "mean_rt": Measure(rt * correct, correct),
+        }
+
     def default_dvs(self, design: Design) -> Sequence[str]:
         return ["accuracy", "mean_rt"]
 
@@ -75,8 +84,7 @@ class Timed(Response):
             for percent, quantile in zip(PERCENTILES, quantiles):
                 found[f"{cells[second]} - {cells[first]}", f"delta{percent}"] = quantile[:, second] - quantile[:, first]
         if data.design.covariates:
-            measures = {renamed.get("accuracy", "accuracy"): data["upper"], "rt": np.nan_to_num(data["rt"])}
-            found |= binned(data, {name: Measure(each * data.weights, data.weights) for name, each in measures.items()})
+            found |= binned(data, {renamed.get(name, name): each for name, each in self.measures(data).items()})
         return found
 
     def panels(self, design: Design, observed: Summaries, predicted: Summaries) -> list[Panel]:

@@ -174,3 +174,52 @@ def test_a_file_of_stimuli_gives_each_level_its_trials(project):
 )
 def test_faults_of_covariates(project, model, x, words):
     assert words in str(project.faults(spec(model, TIMES), d_csv=f"x,rt,upper\n0,0.5,1\n{x},0.6,0")[0])
+
+
+def test_a_probability_that_passes_1_between_the_outermost_trials_is_refused(project):
+    hump = "{type: formula, parameters: {c: [0, 1]}, trees: {t: {y: 0.2 + c * 4 * x * (1 - x), n: rest}}}"
+    text = table(x=np.linspace(0, 1, 101), said="y")
+    assert "has probability 1." in str(project.faults(spec(hump, "response: said"), d_csv=text)[0])
+
+
+def test_no_fit_gains_from_a_probability_above_1_on_a_trial_that_was_not_tried(project):
+    spike = "{type: formula, parameters: {c: [0, 5]}, trees: {t: {y: '0.5 + c * (x == 7)', n: rest}}}"
+    found = project.tables(spec(spike, "response: said"), d_csv=table(x=np.arange(1000), said="y"))
+    assert estimates(found)["c"]["estimate"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_tie_that_leaves_its_limits_on_one_inner_trial_is_impossible(project):
+    dented = DRIFTING.replace("b: [0.4, 1]", "dent: [0, 1], b: '0.6 - dent * (x == 7)'")
+    rt, upper = random_walks(2, 0.6, 0.3, 100, np.random.default_rng(0))
+    study = project.load(spec(dented, TIMES), d_csv=table(x=np.arange(100), rt=rt, upper=upper))
+    model = study.models["m"]
+    data = study.observed.participants[0].data
+    x = np.array([[{"v0": 2, "v1": 0, "dent": dent}[name] for name in model.space.names] for dent in (0.1, 0.9)])
+    assert model.viable(x, data.design_of(0)).tolist() == [True, False]
+    sound, dent_too_deep = model.log_likelihood(x[None], data)[0]
+    assert dent_too_deep < sound - 1e4
+
+
+def test_mfa_sees_a_slope_that_leaves_the_mean_alone(project):
+    models = f"models: {{m: {LOGISTIC.replace('[-4, 4]', '0', 1)}}}"
+    analyses = "{binned: {estimator: mfa, cells: 100000}, mean: {estimator: mfa, cells: 100000, dvs: [take]}}"
+    found = project.tables(f"design: {{trials: 200, {NORMAL}}}\n{models}\nanalyses: {analyses}")
+    assert found["binned"][0]["occupied"] >= 9
+    assert found["mean"][0]["occupied"] <= 2
+
+
+def test_a_density_that_is_undefined_at_time_0_is_accepted(project):
+    code = """
+    import numpy as np
+    from mfa_cli.api import ResponseTimeModel
+
+    class Lognormal(ResponseTimeModel):
+        parameters = {"mu": (-2, 1)}
+
+        def log_density(self, p, rt, upper):
+            return -np.log(2 * rt * 0.3 * np.sqrt(2 * np.pi)) - (np.log(rt) - p["mu"]) ** 2 / 0.18
+    """
+    rt = np.random.default_rng(0).lognormal(-0.5, 0.3, 200)
+    model = "{type: python, file: m.py, parameters: {contaminants: 0}}"
+    found = project.tables(spec(model, TIMES), m_py=code, d_csv=table(rt=rt, upper=np.arange(200) % 2))
+    assert estimates(found)["mu"]["estimate"] == pytest.approx(np.log(rt).mean(), abs=1e-3)

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from samples import TIMES, learner, random_walks, table
 
 GROUPS = "id,group,heads,tails\n1,old,2,8\n2,young,60,40\n3,old,5,5"
 SPEC = """
@@ -48,3 +49,44 @@ def test_models_that_differ_only_between_participants_are_the_same_within_one(pr
     assert {(row["bayes_factor"], row["se"]) for row in results.tables["a_pairs"].rows} == {(1, 0)}
     assert "pool: true" in results.sections[0].warnings[0]
     assert tables(project, "estimator: compare, criteria: evidence, pool: true")["a_pairs"][0]["bayes_factor"] < 0.9
+
+
+def pooled_and_summed(project, data, model, text):
+    analyses = "{whole: {estimator: fit, pool: true}, each: {estimator: fit}}"
+    spec = (
+        f"data: {{file: d.csv, participant: id, factors: group, {data}}}\nmodels: {{m: {model}}}\nanalyses: {analyses}"
+    )
+    found = project.tables(spec, d_csv=text)
+    return found["whole"][0]["log_likelihood"], sum(row["log_likelihood"] for row in found["each"])
+
+
+@pytest.mark.parametrize("drift", ["2", "1 + x"])
+def test_pooled_times_score_as_their_parts_where_participants_lack_cells(project, drift):
+    rng = np.random.default_rng(0)
+    rt, upper = random_walks(2, 0.6, 0.3, 90, rng)
+    who = np.repeat([1, 2, 3], [20, 40, 30])
+    text = table(id=who, group=np.where(who == 2, "old", "young"), x=rng.random(90), rt=rt, upper=upper)
+    model = f"{{type: ratcliff, parameters: {{muc: {drift}, b: 0.6, non_dec: 0.25}}}}"
+    whole, parts = pooled_and_summed(project, TIMES, model, text)
+    assert whole == pytest.approx(parts, abs=1e-3)
+
+
+def test_pooled_choices_score_as_their_parts_where_participants_lack_cells(project):
+    choice, reward = learner((0, 1), 0.3, 4, 90, np.random.default_rng(0))
+    who = np.repeat([1, 2, 3], [20, 40, 30])
+    text = table(id=who, group=np.where(who == 2, "old", "young"), choice=choice, reward=reward)
+    model = "{type: rescorla_wagner, parameters: {alpha: 0.3, beta: 4}}"
+    whole, parts = pooled_and_summed(project, "choice: choice, reward: reward", model, text)
+    assert whole == pytest.approx(parts, abs=1e-3)
+
+
+def test_a_simulated_learner_has_the_participant_s_own_blocks(project):
+    choice, reward = learner((0, 1), 0.3, 4, 151, np.random.default_rng(0))
+    block = np.repeat([1, 2, 3], [75, 57, 19])
+    spec = """
+        data: {file: d.csv, block: block, choice: choice, reward: reward}
+        design: {bandit: {probabilities: [0.25, 0.75]}}
+        models: {m: {type: rescorla_wagner}}
+        analyses: {a: {estimator: simulate}}"""
+    rows = project.tables(spec, d_csv=table(block=block, choice=choice, reward=reward))["a"]
+    assert [row["block"] for row in rows] == block.tolist()

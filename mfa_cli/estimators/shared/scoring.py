@@ -11,12 +11,12 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import refuse
 from mfa_cli.core.options import one_or_more
-from mfa_cli.estimators.base import Analysis, Setup, listed, sentences
+from mfa_cli.estimators.base import Analysis, Setup, listed
 from mfa_cli.estimators.shared import describe, needs
 from mfa_cli.inference.cost import fia_seconds, fit_seconds
 from mfa_cli.inference.criteria import Criterion, Scoring
 from mfa_cli.inference.nml import choose_method, expected_fits
-from mfa_cli.models.model import Model
+from mfa_cli.models.model import Model, default_folds
 
 SHARPEST_POLE = 0.25
 
@@ -44,14 +44,8 @@ class Selecting(Analysis):
         return " ".join(text)
 
     def _folds_text(self, models: Sequence[Model]) -> str:
-        design = models[0].design
-        is_exact = not any(model.likelihood.caveat for model in models)
-        one_by_one = design.trees and not design.covariates and not self.folds and is_exact
-        split = "one trial left out at a time" if one_by_one else f"{self.folds or 10} folds at most"
-        return sentences(
-            f"Cross-validation used {split}, the same for all models.",
-            "Where a fit ruled out a held-out trial, empty categories counted as half a trial." if design.trees else "",
-        )
+        folds = self.folds or default_folds(models)
+        return models[0].family.response.describe_folds(models[0].design, folds)
 
 
 def check_criteria(criteria: Sequence[str], models: Sequence[Model], designs: Sequence[Design]) -> None:

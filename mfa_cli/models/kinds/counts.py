@@ -47,7 +47,7 @@ class CountFamily(Family, CountModel):
         return [flat[at] for at in alignment(layout(self), design.trees) or ()]
 
     def _table(self, cells: Sequence[Values], design: Design, shape: tuple[int, ...]) -> Array:
-        """Probabilities (*shape, C, categories)."""
+        """Return probabilities (*shape, C, categories)."""
         table = np.empty((len(cells), design.tree_slices[-1].stop, *shape))
         for c, p in enumerate(cells):
             for k, value in enumerate(self._ordered(self.probabilities(p), design)):
@@ -63,9 +63,18 @@ class CountFamily(Family, CountModel):
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         table = out.reshape(*out.shape[:3], -1, data.design.tree_slices[-1].stop)
         table[:] = self._chances(cells, data.design, out.shape[:2], table.shape[3])
+        if data.design.covariates:
+            # The model was tried out on some of the stimuli only.
+            out[_improper(out).any(axis=(2, 3))] = 0
         np.log(out, out=out)
 
-    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
+    def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
+        if not (design.stimuli and self.has_likelihood):
+            return super().viable(cells, design, count)
+        chances = self._chances(cells, design, (count,), design.stimuli.values.shape[1])
+        return _improper(chances).sum(axis=(1, 2, 3)) == 0
+
+    def simulated_terms(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         sample = self.draw([p], design, 1, rng)
         # Half a count in each category keeps a rare one possible and removes the leading bias of the log.
         return np.log(rates(sample.reweighted(sample.weights + 0.5))[0])
@@ -125,7 +134,7 @@ class CountFamily(Family, CountModel):
         table = self._table(cells, design, (count,))
         for tree, part in zip(design.trees, design.tree_slices):
             chances = table[..., part]
-            improper = ~((chances >= -ROUNDING) & (chances <= 1 + ROUNDING))
+            improper = _improper(chances)
             if improper.any():
                 row, c, k = np.argwhere(improper)[0]
                 cause = f"'{tree.categories[k]}' of tree '{tree.name}' has probability {chances[row, c, k]:.4g}"
@@ -141,6 +150,10 @@ class CountFamily(Family, CountModel):
             trials = design.stimuli.trials.sum(axis=1).clip(1) if design.stimuli else 1
             return super().dvs(p, design.with_trials(np.ones((len(design.cells), len(design.trees))) * trials), cell)
         return dict(zip(category_names(design.trees), self._ordered(self.probabilities(p), design)))
+
+
+def _improper(chances: Array) -> Array:
+    return ~((chances >= -ROUNDING) & (chances <= 1 + ROUNDING))
 
 
 def _counts(design: Design, table: Array) -> Trials:

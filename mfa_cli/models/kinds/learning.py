@@ -10,10 +10,11 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Fault
 from mfa_cli.core.trials import Summaries, Trials
-from mfa_cli.models.contract import Family, given_of
+from mfa_cli.models.contract import Family, by_stimulus, given_of
+from mfa_cli.models.fallback import fallback
 from mfa_cli.models.faults import bad_output
 from mfa_cli.models.learner import Walk
-from mfa_cli.models.public import LearningModel, Values, fallback
+from mfa_cli.models.public import LearningModel, Values
 from mfa_cli.responses.chosen import CHOSEN, choices
 
 SUM_TOLERANCE = 1e-6
@@ -71,7 +72,7 @@ class LearningFamily(Family, LearningModel):
         chances = []
         for c, cell in enumerate(cells):
             # The values belong to the participant's stimuli, which end with the last choice that was made.
-            p = _by_trial(cell, data.design, (1,), np.arange(data["choice"].shape[2]))
+            p = _along_trials(cell, data.design, (1,), np.arange(data["choice"].shape[2]))
             history = data["choice"][:, c], data["reward"][:, c], data["start"][:, c]
             chances.append(
                 self.arm_chances({name: value[:, None] for name, value in p.items()}, *history, data.design.arms)
@@ -109,59 +110,61 @@ class LearningFamily(Family, LearningModel):
 
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         for c, cell in enumerate(cells):
-            p = _by_trial(cell, data.design, out.shape[:2], slice(None))
+            p = _along_trials(cell, data.design, out.shape[:2])
             out[:, :, c] = self.score(
                 p, data["choice"][:, c], data["reward"][:, c], data["start"][:, c], data.design.arms
             )
 
     def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Trials:
-        return self._play(cells, design, datasets, datasets, 1, rng)
+        return self._play(cells, design, datasets, rng, repeats=1, shares_luck=False)
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
-        times = ceil(self.simulations / (design.blocks * np.max(design.trials)))
-        data = self._play(cells, design, datasets, 1, times, np.random.default_rng(self.seed))
-        return replace(data, weights=data.weights / times)
+        repeats = ceil(self.simulations / (design.blocks * np.max(design.trials)))
+        rng = np.random.default_rng(self.seed)
+        data = self._play(cells, design, datasets, rng, repeats=repeats, shares_luck=True)
+        return replace(data, weights=data.weights / repeats)
 
     def _play(
-        self, cells: Sequence[Values], design: Design, datasets: int, worlds: int, times: int, rng: Rng
+        self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng, *, repeats: int, shares_luck: bool
     ) -> Trials:
-        """Run the task `times` over. With one world, all data sets share their random numbers."""
-        shape = (datasets, len(cells), times * design.blocks * max(row[0] for row in design.trials))
+        """Run the task `repeats` times over. With `shares_luck`, all data sets get the same random numbers."""
+        assert design.bandit is not None
+        lengths = [design.block_lengths(c) for c in range(len(cells))]
+        shape = (datasets, len(cells), repeats * max(own.sum() for own in lengths))
         choice = np.full(shape, -1)
         reward = np.zeros(shape)
         start = np.zeros(shape, bool)
+        draws = 1 if shares_luck else datasets
         stimuli = []
-        for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
-            n = times * design.blocks * trials
-            one_run = design.stimuli.turns(c, n // times).stimulus if design.stimuli else np.zeros(0, int)
-            stimuli.append(np.tile(one_run, times))
+        for c, cell in enumerate(cells):
+            block = np.arange(len(lengths[c])).repeat(lengths[c])
+            one_run = design.stimuli.turns(c, len(block)).stimulus if design.stimuli else np.zeros(0, int)
+            stimuli.append(np.tile(one_run, repeats))
+            n = repeats * len(block)
             if not n:
                 continue
-            start[:, c, :n:trials] = True
-            assert design.bandit is not None
-            block = np.arange(design.blocks).repeat(trials)
-            payoffs = design.bandit.payoffs(block, design.rewards, worlds * times, rng).reshape(worlds, n, -1)
+            start[:, c, :n] = np.tile(np.diff(block, prepend=-1) > 0, repeats)
+            payoffs = design.bandit.payoffs(block, design.rewards, draws * repeats, rng).reshape(draws, n, -1)
             payoffs = np.broadcast_to(payoffs, (datasets, n, design.arms))
-            uniform = np.broadcast_to(rng.random((worlds, n)), (datasets, n))
-            p = _by_trial(cell, design, (datasets,), stimuli[c])
+            uniform = np.broadcast_to(rng.random((draws, n)), (datasets, n))
+            p = _along_trials(cell, design, (datasets,), stimuli[c])
             choice[:, c, :n] = self.choose(p, payoffs, start[:, c, :n], uniform)
             reward[:, c, :n] = np.take_along_axis(payoffs, choice[:, c, :n, None], axis=2)[..., 0]
         given = given_of(design, datasets, stimuli)
         return choices(design, (choice >= 0).astype(float), choice, reward, start, given=given)
 
 
-def _by_trial(cell: Values, design: Design, shape: tuple[int, ...], stimuli: Array | slice) -> dict[str, Array]:
-    """Return each value in this shape. One that depends on a covariate gets a last axis, for these stimuli."""
-    if not design.covariates:
-        return {name: np.broadcast_to(value, shape) for name, value in cell.items()}
+def _along_trials(
+    cell: Values, design: Design, shape: tuple[int, ...], stimuli: Array | None = None
+) -> dict[str, Array]:
+    """Return each value in this shape. One that depends on a covariate gets a last axis, for these stimuli or all."""
     found = {}
-    for name, value in cell.items():
-        width = np.shape(value)[-1] if np.ndim(value) else 1
-        whole = np.broadcast_to(value, (*shape, width))
+    for name, value in by_stimulus(cell, design, shape).items():
+        width = value.shape[-1]
         if width == 1:
-            found[name] = whole[..., 0]
+            found[name] = value[..., 0]
         else:
-            found[name] = whole if isinstance(stimuli, slice) else whole[..., stimuli.clip(max=width - 1)]
+            found[name] = value if stimuli is None else value[..., stimuli.clip(max=width - 1)]
     return found
 
 

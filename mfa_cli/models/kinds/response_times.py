@@ -11,12 +11,13 @@ from mfa_cli.core.covariates import Turns
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Summaries, Trials
-from mfa_cli.models.contract import Family, given_of
+from mfa_cli.models.contract import Family, by_stimulus, given_of
+from mfa_cli.models.fallback import fallback
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
 from mfa_cli.models.kinds.time_quadrature import LONGEST, integration_rule
-from mfa_cli.models.public import Parameter, ResponseTimeModel, Values, fallback
+from mfa_cli.models.public import Parameter, ResponseTimeModel, Values
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.responses.timed import TIMED, response_times
 
@@ -25,6 +26,8 @@ LEAST_MASS = 1e-4
 LEAST_INSIDE = 10
 """A simulated likelihood needs this many of its trials within `rt_range`."""
 MOST_DRAWS = 2_000_000
+CHECKED_DENSITIES = 16
+MASS_TOLERANCE = 0.05
 ROWS = 2000
 """So many densities are integrated at a time."""
 
@@ -76,7 +79,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
 
     def _window_mass(self, values: Values, window: tuple[float, float]) -> Array:
         """Return the chance (D, V, 1 or n) that a time falls in the window."""
-        own, guesses = self._split(values)
+        own, mixture = self._split(values)
         shape = np.broadcast_shapes(*map(np.shape, values.values()))
         p = {name: np.broadcast_to(value, shape).reshape(shape[0], -1, 1) for name, value in own.items()}
         if self.defines("cdf"):
@@ -87,11 +90,11 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
             flat = {name: value.ravel() for name, value in p.items()}
             parts = [{name: value[slice(*span)] for name, value in flat.items()} for span in chunks(prod(shape), ROWS)]
             mass = np.concatenate([integration_rule(self, part, window)[1].sum(axis=(1, 2)) for part in parts])
-        return guesses.mixed_mass(mass.reshape(shape), window)
+        return mixture.mixed_mass(mass.reshape(shape), window)
 
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
         for c, cell in enumerate(cells):
-            values = _by_trial(cell, data.design, out.shape[:2])
+            values = by_stimulus(cell, data.design, out.shape[:2])
             rows: slice | Array = slice(None)
             present = ~np.isnan(data["rt"][:, c, 0])
             if not present.all():
@@ -100,9 +103,9 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
                     continue
                 rows = np.flatnonzero(present)
                 values = {name: value[rows] for name, value in values.items()}
-            p, guesses = self._split(values)
+            p, mixture = self._split(values)
             rt = data["rt"][rows, None, c]
-            terms = guesses.mixed(self.log_density(p, rt, data["upper"][rows, None, c]), rt)
+            terms = mixture.mixed(self.log_density(p, rt, data["upper"][rows, None, c]), rt)
             if data.design.is_truncated:
                 mass = self._window_mass(values, data.design.rt_range)
                 terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
@@ -112,7 +115,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         viable = np.ones(count, bool)
         if design.is_truncated and self.has_likelihood:
             for cell in cells:
-                p = {name: value[:, None] for name, value in _by_trial(cell, design, (count,)).items()}
+                p = {name: value[:, None] for name, value in by_stimulus(cell, design, (count,)).items()}
                 viable &= (self._window_mass(p, design.rt_range) > LEAST_MASS).all(axis=(1, 2))
         return viable
 
@@ -129,7 +132,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
             if not trials:
                 continue
             used, place = np.unique(turns.stimulus, return_inverse=True)
-            values = _by_trial(cell, design, (datasets,))
+            values = by_stimulus(cell, design, (datasets,))
             rows = {name: value[:, used.clip(max=value.shape[1] - 1)].ravel() for name, value in values.items()}
             drawn = self.draw_rows(rows, int(turns.repeat.max()) + 1, design.rt_range, rng)
             for whole, part in zip((rt, upper), drawn):
@@ -146,7 +149,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
 
     def within(self, values: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
         """Simulate, drawing again for the trials that fall outside the window."""
-        p, guesses = self._split(values)
+        p, mixture = self._split(values)
         times: list[Array] = []
         sides = []
         found = 0
@@ -155,7 +158,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
             if drawn > max(trials, 100) * 3 / LEAST_MASS:
                 raise bad_output("almost no response falls within `rt_range`; widen it, or narrow the ranges", p)
             size = min(max(trials, drawn), max(trials, MOST_DRAWS))
-            rt, upper = guesses.mixed_trials(*_checked(self.simulate(p, size, rng), p, size), rng)
+            rt, upper = mixture.mixed_trials(*_checked(self.simulate(p, size, rng), p, size), rng)
             kept = (window[0] <= rt) & (rt <= window[1])
             times.append(rt[kept])
             sides.append(upper[kept])
@@ -190,12 +193,12 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         inside = (design.rt_range[0] <= times) & (times <= design.rt_range[1])
         return times, np.stack([inside & ~upper, inside & upper], axis=1) / self.simulations
 
-    def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_guess: float) -> Trials:
+    def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_contaminant: float) -> Trials:
         parts = []
         for cell in cells:
             values = {name: np.broadcast_to(value, datasets) for name, value in cell.items()}
             own = self._nodes(values, design, datasets)
-            parts.append(self._split(values)[1].mixed_nodes(*own, (design.rt_range[0], latest_guess)))
+            parts.append(self._split(values)[1].mixed_nodes(*own, (design.rt_range[0], latest_contaminant)))
         width = max(times.shape[1] for times, _ in parts)
         rt = np.ones((datasets, len(cells), 2, width))
         masses = np.zeros(rt.shape)
@@ -210,34 +213,27 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """A user's density may lack some mass, as where a race can fail to end, but may not have too much."""
-        if self.has_likelihood and "log_density" in vars(self):
-            p = {
-                name: np.broadcast_to(value, np.shape(value) or 1)[:16]
-                for name, value in self._split(cells[0])[0].items()
-            }
-            p = dict(zip(p, np.broadcast_arrays(*p.values())))
-            mass = np.nan_to_num(integration_rule(self, p, (0, inf))[1].sum(axis=(1, 2)), posinf=inf)
-            if not 0.95 < mass.max() < 1.05:
-                cause = f"exp(log_density) integrates to {mass.max():.3g} over both responses, not 1"
-                raise bad_output(cause, rows_of(p, len(mass))[mass.argmax()])
+        if not (self.is_adopted and self.defines("log_density")):
+            return
+        own, _ = self._split(cells[0])
+        columns = np.broadcast_arrays(*(np.atleast_1d(value) for value in own.values()))
+        p = {name: column[:CHECKED_DENSITIES] for name, column in zip(own, columns)}
+        _, masses = integration_rule(self, p, (0, inf))
+        mass = np.nan_to_num(masses.sum(axis=(1, 2)), posinf=inf)
+        if not abs(mass.max() - 1) < MASS_TOLERANCE:
+            cause = f"exp(log_density) integrates to {mass.max():.3g} over both responses, not 1"
+            raise bad_output(cause, rows_of(p, len(mass))[mass.argmax()])
 
-    def estimate(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
-        own, guesses = self._split(p)
+    def simulated_terms(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
+        own, mixture = self._split(p)
         # A kernel would blur the edges of a sample that is cut to the window, so it gets the whole sample.
         times, upper = _checked(self.simulate(own, self.simulations, rng), own, self.simulations)
         low, high = design.rt_range
-        mass = guesses.mixed_mass(np.mean((times >= low) & (times <= high)), design.rt_range)
-        log_density = guesses.mixed(
+        mass = mixture.mixed_mass(np.mean((times >= low) & (times <= high)), design.rt_range)
+        log_density = mixture.mixed(
             sample_log_density(times, upper, data["rt"][:, 0], data["upper"][:, 0]), data["rt"][:, 0]
         )
         return log_density - (np.log(mass) if mass * self.simulations >= LEAST_INSIDE else inf)
-
-
-def _by_trial(cell: Values, design: Design, shape: tuple[int, ...]) -> dict[str, Array]:
-    """Return each value as (*shape, 1), or as (*shape, m) if it depends on a covariate."""
-    if not design.covariates:
-        return {name: np.broadcast_to(value, shape)[..., None] for name, value in cell.items()}
-    return {name: np.broadcast_to(value, (*shape, *(np.shape(value)[-1:] or (1,)))) for name, value in cell.items()}
 
 
 def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:

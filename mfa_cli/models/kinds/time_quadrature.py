@@ -28,7 +28,8 @@ def integration_rule(
         upper = np.broadcast_to(np.repeat([False, True], count), (rows, 1, 2 * count))
         with np.errstate(all="ignore"):
             values = model.log_density(shaped, np.tile(times, 2)[:, None], upper)
-        return np.exp(values).reshape(rows, 2, count)
+        # As in a likelihood, a time whose density is undefined is impossible.
+        return np.nan_to_num(np.exp(values), posinf=np.inf).reshape(rows, 2, count)
 
     rows = len(next(iter(p.values())))
     start = np.maximum(model.earliest(p), np.full(rows, window[0], float))
