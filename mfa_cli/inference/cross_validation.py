@@ -10,13 +10,21 @@ from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
-from mfa_cli.numerics.objective import IMPOSSIBLE
+from mfa_cli.numerics.objective import IMPOSSIBLE, POSSIBLE_SUM
+from mfa_cli.numerics.sequential import standard_error, until_precise
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
 NOISY_FOLDS = 10
 RULED_OUT = 1e-3
 """A fit rules out a category of which it expects less than this in the whole data set."""
+FOLD_TOLERANCE = 1e-6
+"""A held-out score is not at its own maximum, so it feels a fit's error more than the fitted likelihood does."""
+TABLE_TOLERANCE = 1e-9
+TABLE_ERROR = 1e-5
+"""Where one trial of a table is left out, the fit's error counts once for each trial, and may add up to this."""
+PROBES = 8
+"""An observation that is impossible at this many points of the ranges counts as impossible everywhere."""
 
 
 @dataclass(frozen=True)
@@ -37,24 +45,31 @@ def cross_validate(
     noisy = any(model.noisy for model in models)
     folds = folds or (NOISY_FOLDS if noisy else None)
     scorers = [_Scorer(model, data, start, rng) for model, start in zip(models, starts)]
-    scores = np.empty((0, len(models)))
-    while True:
-        splits = [data.response.folds(data, folds, rng)]
-        repeats = (splits[0].random or noisy) and precision < np.inf
-        if repeats:
-            splits += [data.response.folds(data, folds, rng) for _ in range(LEAST_SPLITS - 1)]
+    first = data.response.folds(data, folds, rng)
+    unused = [first]
+
+    def split_scores(count: int) -> Array:
+        """Return the scores (count, models) of further splits."""
+        splits = [unused.pop() if unused else data.response.folds(data, folds, rng) for _ in range(count)]
         held_out = np.concatenate([split.held_out for split in splits])
-        by_fold = [scorer.predict(held_out).reshape(len(splits), -1) for scorer in scorers]
-        scores = np.vstack([scores, np.transpose([(each * splits[0].times).sum(axis=1) for each in by_fold])])
-        finite = np.where(np.isfinite(scores).all(axis=0), scores, 0)
-        se = finite.std(axis=0, ddof=1) / len(scores) ** 0.5 if repeats else np.zeros(len(models))
-        if se.max() <= precision or len(scores) >= MOST_SPLITS:
-            break
+        by_fold = np.array([scorer.predict(held_out).reshape(count, -1) for scorer in scorers])
+        return (by_fold * first.times).sum(axis=2).T
+
+    def largest_error(scores: Array) -> float:
+        return float(_errors(scores).max())
+
+    least = LEAST_SPLITS if (first.random or noisy) and precision < np.inf else 1
+    scores = until_precise(split_scores, largest_error, precision, least=least, most=MOST_SPLITS, batch=LEAST_SPLITS)
     values = scores.mean(axis=0) + data.constant()[0]
     return [
         Validation(Estimate(value, error, draws=len(scores), converged=scorer.converged), scorer.smoothed)
-        for value, error, scorer in zip(values, se, scorers)
+        for value, error, scorer in zip(values, _errors(scores), scorers)
     ]
+
+
+def _errors(scores: Array) -> Array:
+    """Return the standard error of each model's mean score. A score that is ever infinite has none."""
+    return standard_error(np.where(np.isfinite(scores).all(axis=0), scores, 0))
 
 
 @dataclass
@@ -83,19 +98,20 @@ class _Scorer:
                 terms[stuck] = self._terms(smoother)
                 self.smoothed = True
         sums = (terms * held_out).sum(axis=(1, 2))
-        return np.where(sums > IMPOSSIBLE * 1e-50, sums, -np.inf)
+        return np.where(sums > POSSIBLE_SUM, sums, -np.inf)
 
     def _terms(self, training: Trials) -> Array:
         """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
         also = np.broadcast_to(self.start, (len(training), *self.start.shape))
-        # Where one trial of a table is left out, the fit's error counts once for each trial of that category.
-        tolerance = min(1e-9, 1e-5 / self.data.n[0]) if self.model.family.tabulated else 1e-6
+        tolerance = FOLD_TOLERANCE
+        if self.model.family.tabulated:
+            tolerance = min(TABLE_TOLERANCE, TABLE_ERROR / self.data.n[0])
         fits = fit(self.model, training, self.rng, also=also, tolerance=tolerance)
         self.converged &= bool(((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all())
         return self.model.terms(fits.x[:, None], training).reshape(training.weights.shape)
 
     def _possible(self) -> Array:
         """Mark the observations (C, n) that some parameters of the model can produce."""
-        x = self.model.space.region.from_cube(self.model.probes(8))
+        x = self.model.space.region.from_cube(self.model.probes(PROBES))
         possible = (self.model.terms(x[None], self.data)[0] > IMPOSSIBLE).any(axis=0)
         return np.reshape(possible, self.data.weights.shape[1:])

@@ -16,13 +16,23 @@ from mfa_cli.numerics.peaks import Peaks
 
 MOST_DRAWS = 2_000_000
 MOST_NOISY_DRAWS = 20_000
+PRIOR_PRECISION = 0.001
+"""All participants share the error of the prior's mass, so it has to be far below that of one evidence."""
+PRIOR_SHARE = 0.2
+"""This share of the first proposal follows the prior, and covers what lies away from the peaks."""
+ROUGHNESS_SHARE = 1 / 3
+"""A simulated likelihood has an error of its own. Below this share of it, more draws gain nothing."""
+INSIDE = 1e-15
+"""Points stay this far inside the cube, since a density may have a pole on a face."""
 
 
 def prior_mass(model: Model, rng: Rng) -> Estimate:
-    """ln of the share of the prior that the constraints and `prior_where` leave."""
-    if (exact := model.prior.exact_log_mass) is not None:
+    """Return ln of the share of the prior that the constraints and `prior_where` leave."""
+    exact = model.prior.exact_log_mass
+    if exact is not None:
         return Estimate(exact)
-    return log_integral(partial(_log_prior, model), _around_prior(model, rng), 0.001, MOST_DRAWS, rng)
+    guess = _around_prior(model, rng)
+    return log_integral(partial(_log_prior, model), guess, PRIOR_PRECISION, MOST_DRAWS, rng).estimate
 
 
 def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
@@ -34,28 +44,31 @@ def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng)
         return [Estimate(float(value), float(se)) for value, se in zip(fits.log_likelihood, fits.error)]
     searched = model.widened.objective(data)
     integrated = model.objective(data, model.prior.from_cube)
-    prior, constant, found = _around_prior(model, rng), data.constant(), []
+    prior = _around_prior(model, rng)
+    constant = data.constant()
+    most = MOST_NOISY_DRAWS if model.noisy else MOST_DRAWS
+    found = []
     for d, roughness in enumerate(fits.roughness):
         if fits.log_likelihood[d] == -np.inf:
             found.append(Estimate(-np.inf))
             continue
         peaks = Peaks.of(fits.maxima.local, d)
         complete = model.noisy or peaks.complete(searched, d, model.widened.space.region.spread, rng)
-        guess = _around_peaks(model, peaks, rng).blended(prior, 0.2)
-        # A simulated likelihood has an error of its own, below which more draws gain nothing.
-        wanted, most = max(precision, roughness / 3), MOST_NOISY_DRAWS if model.noisy else MOST_DRAWS
-        estimate = log_integral(partial(_log_joint, model, integrated, d), guess, wanted, most, rng)
-        value, se = estimate.value + constant[d], float(np.hypot(estimate.se, roughness))
+        guess = _around_peaks(model, peaks, rng).blended(prior, PRIOR_SHARE)
+        wanted = max(precision, ROUGHNESS_SHARE * roughness)
+        estimate = log_integral(partial(_log_joint, model, integrated, d), guess, wanted, most, rng).estimate
+        value = estimate.value + constant[d]
+        se = float(np.hypot(estimate.se, roughness))
         found.append(replace(estimate, value=value, se=se, converged=estimate.converged and complete))
     return found
 
 
 def _log_prior(model: Model, points: Array) -> Array:
-    return model.prior.log_density(points.clip(1e-15, 1 - 1e-15))
+    return model.prior.log_density(points.clip(INSIDE, 1 - INSIDE))
 
 
 def _log_joint(model: Model, objective: Objective, d: int, points: Array) -> Array:
-    return objective.of(d, points.clip(1e-15, 1 - 1e-15)) + _log_prior(model, points)
+    return objective.of(d, points.clip(INSIDE, 1 - INSIDE)) + _log_prior(model, points)
 
 
 def _around_prior(model: Model, rng: Rng) -> Mixture:
@@ -65,5 +78,7 @@ def _around_prior(model: Model, rng: Rng) -> Mixture:
 
 
 def _around_peaks(model: Model, peaks: Peaks, rng: Rng) -> Mixture:
-    points = model.widened.space.region.from_cube(clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng))
-    return Mixture.equal(StudentT.around(to_logits(model.prior.to_cube(points), rng)))
+    """Return a component for each peak, carried from the cube of the search to that of the prior."""
+    searched = clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng)
+    points = model.prior.to_cube(model.widened.space.region.from_cube(searched))
+    return Mixture.equal(StudentT.around(to_logits(points, rng)))

@@ -11,20 +11,29 @@ from mfa_cli.core.design import Design
 from mfa_cli.inference.information import information, touched_in
 from mfa_cli.inference.matching import match
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.importance import Estimate, log_integral
-from mfa_cli.numerics.mixture import Mixture, to_cube
+from mfa_cli.numerics.importance import Draws, Estimate, log_integral
+from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.newton import ascend
+from mfa_cli.numerics.sequential import standard_error, until_precise
+from mfa_cli.numerics.weights import effective_size
 
 MOST_DRAWS = 5_000_000
-BROAD = 2.2
-CANDIDATES = 20
-"""Each point whose mirror images are counted is chosen among this many."""
+FIRST_WIDTH = 2.2
+"""The first proposal's logits have this scale. It favours the bounds, where the information is often infinite."""
+INSIDE = 1e-12
+"""Points stay this far inside the cube, where the information is finite."""
+LEAST_COUNTED = 32
+"""Mirror images are counted at this many points or more."""
+LEAST_COSTLY_COUNTED = 6
+"""This many will do for a model without a closed form, as will this many searches for each image."""
 MOST_COUNTED = 4000
 SAME = 1e-9
 """Two distributions are the same if their divergence per trial is below this."""
 ELSEWHERE = 0.02
 """A mirror image differs in some parameter by more than this share of its range."""
 MOST_IMAGES = 200
+LARGEST_EXPONENT = 40
+"""A flip beyond exp of this many times the trials is as good as never, and must not overflow."""
 
 
 def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
@@ -33,8 +42,11 @@ def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
     if not len(used):
         return Estimate(0.0)
     volume = _Volume(model, design, used, rng)
-    whole = log_integral(volume.log_density, Mixture.broad(len(used), BROAD), precision, MOST_DRAWS, rng)
-    share = volume.log_distinct_share(precision)
+    integral = log_integral(volume.log_density, Mixture.broad(len(used), FIRST_WIDTH), precision, MOST_DRAWS, rng)
+    whole = integral.estimate
+    if not whole.ess:
+        return whole
+    share = volume.log_distinct_share(integral.draws, precision / 2)
     return replace(whole, value=whole.value + share.value, se=hypot(whole.se, share.se))
 
 
@@ -53,7 +65,7 @@ class _Volume:
 
     def _points(self, coordinates: Array) -> Array:
         points = self.rest.repeat(len(coordinates), axis=0)
-        points[:, self.used] = coordinates.clip(1e-12, 1 - 1e-12)
+        points[:, self.used] = coordinates.clip(INSIDE, 1 - INSIDE)
         return points
 
     def log_density(self, coordinates: Array) -> Array:
@@ -61,45 +73,44 @@ class _Volume:
         sign, log_det = np.linalg.slogdet(matrices[:, self.used][:, :, self.used])
         return np.where(sign > 0, (log_det - len(self.used) * log(2 * pi)) / 2, -np.inf)
 
-    def log_distinct_share(self, precision: float) -> Estimate:
+    def log_distinct_share(self, draws: Draws, precision: float) -> Estimate:
         """Return ln of the mean of 1/m over the volume, where m parameter vectors give the same distribution.
 
         In a mixture, for one, the components can swap their labels.
         """
-        batch = 32 if self.model.family.closed_form else 6
-        shares = np.empty(0)
-        while True:
-            shares = np.append(shares, 1 / self._mirror_counts(self._draw(batch)))
-            se = shares.std() / shares.mean() / len(shares) ** 0.5
-            if se <= precision / 2 or len(shares) >= MOST_COUNTED:
-                return Estimate(log(shares.mean()), float(se))
 
-    def _draw(self, count: int) -> Array:
-        """Return parameters (count, k) that are spread by volume."""
-        proposal = Mixture.broad(len(self.used), BROAD)
-        logits = proposal.sample(CANDIDATES * count, self.rng)
-        coordinates, log_jacobian = to_cube(logits)
-        log_weights = self.log_density(coordinates) + log_jacobian - proposal.log_density(logits)
-        chosen = (log_weights + self.rng.gumbel(size=(count, len(logits)))).argmax(axis=1)
-        return self.region.from_cube(self._points(coordinates[chosen]))
+        def shares(count: int) -> Array:
+            points = self._points(draws.resampled(count, self.rng))
+            return 1 / self._mirror_counts(self.region.from_cube(points))
+
+        def error(found: Array) -> float:
+            return float(standard_error(found) / found.mean())
+
+        least = LEAST_COUNTED if self.model.family.closed_form else LEAST_COSTLY_COUNTED
+        found = until_precise(shares, error, precision, least=least, most=MOST_COUNTED, batch=least)
+        # The draws are only a sample of the volume, which adds an error that no resampling removes.
+        se = error(found) * (1 + len(found) / effective_size(draws.log_weights)) ** 0.5
+        return Estimate(log(found.mean()), float(se))
 
     def _mirror_counts(self, x: Array) -> Array:
         """Count the distinct parameter vectors that predict what each row of x does, itself included."""
         model = self.model
         problems = match(model, x, model, self.design)
-        least = ELSEWHERE * (model.space.high - model.space.low)[self.used]
-        tries = 8 + 2 * model.k if model.family.closed_form else 6
+        least_gap = ELSEWHERE * (model.space.high - model.space.low)[self.used]
+        searches_per_image = 8 + 2 * model.k if model.family.closed_form else LEAST_COSTLY_COUNTED
         images = [[row[self.used]] for row in x]
         counts = np.ones(len(x), int)
         unfinished = np.arange(len(x))
         while unfinished.size:
-            which = unfinished.repeat(tries * counts[unfinished])
+            which = unfinished.repeat(searches_per_image * counts[unfinished])
             starts = model.space.region.spread(self.rng.random((len(which), 1, model.k)))
-            ends = ascend(problems.objective, starts, which, SAME / 100)
+            ends = ascend(problems.objective, starts, which, tolerance=SAME / 100)
             same = problems.perfect[which] - ends.value[:, 0] < SAME * problems.data.n[which]
-            for problem, end in zip(which[same], model.space.region.from_cube(ends.point[same, 0])[:, self.used]):
-                if (np.abs(images[problem] - end) > least).any(axis=1).all():
-                    images[problem].append(end)
+            matches = model.space.region.from_cube(ends.point[same, 0])[:, self.used]
+            for problem, image in zip(which[same], matches):
+                is_new = (np.abs(images[problem] - image) > least_gap).any(axis=1).all()
+                if is_new:
+                    images[problem].append(image)
             before = counts
             counts = np.array([len(found) for found in images])
             unfinished = np.flatnonzero((before < counts) & (counts < MOST_IMAGES))
@@ -122,6 +133,6 @@ def stable_from(k: Sequence[int] | Array, complexities: Sequence[Estimate], tria
         for more, rich in zip(k, complexities):
             if fewer < more and np.isfinite(simple.value - rich.value):
                 rate = 2 / (more - fewer)
-                flip = trials * exp(min(rate * (simple.value - rich.value), 40))
+                flip = trials * exp(min(rate * (simple.value - rich.value), LARGEST_EXPONENT))
                 flips.append(Stability(ceil(flip), flip * rate * hypot(simple.se, rich.se)))
     return max(flips, key=lambda flip: flip.trials)

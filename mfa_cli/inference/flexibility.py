@@ -1,7 +1,7 @@
 """Model Flexibility Analysis (Veksler, Myers & Gluck 2015): the share of a grid over the DVs that a model reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import Any
 
@@ -41,6 +41,13 @@ class Grid:
     @property
     def _block(self) -> int:
         return BLOCK if self.model.family.closed_form else 500
+
+    def replicated(self, number: int) -> "Grid":
+        """Return the grid with the random numbers of one replicate, if its predictions are simulated."""
+        if not self.model.family.simulates_dvs:
+            return self
+        rng = np.random.default_rng([self.model.recipe.seed, number])
+        return replace(self, model=self.model.resampled(rng))
 
     def spans(self) -> list[tuple[int, int]]:
         """Tasks, as ranges of the flat index over the leading axes."""

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import digamma, gammainc, gammaincinv, gammaln, xlogy
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.numerics.mixture import log_sum_exp
 from mfa_cli.numerics.quadrature import gauss_nodes
+from mfa_cli.numerics.weights import log_sum_exp
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
-"""NML by importance sampling of data sets.
+"""The weight of a simulated data set in NML's sum.
 
 Parameters are drawn from a proposal and a data set x from them. Its weight is p(x | its fit) / q(x), where
 q(x) is the chance of x under that scheme. q(x) is itself estimated by importance sampling around the fit;
 with the generating parameters as one of the draws, the reciprocal of that estimate is unbiased, and so is the sum.
 """
 
-from math import log
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -13,65 +13,107 @@ from scipy.special import expit
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result
-from mfa_cli.inference.fit import FAILED, fit
+from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, log_sum_exp, to_logits
+from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
+from mfa_cli.numerics.weights import effective_size, log_mean, tempered
 
+LARGEST_LOGIT = 27
+"""This keeps a point 2e-12 inside the cube, where every model is defined."""
+WIDENING = 1.2
+"""The first sampler around a fit is this much wider than the peak, since one that is too narrow costs more."""
 ADAPTATIONS = 5
-GOOD = 0.3
-"""The effective share of draws at which the sampler around a fit needs no more adapting."""
+GOOD_EFFICIENCY = 0.3
+"""The sampler around a fit needs no more adapting once this share of its draws is effective."""
 
 
 def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposal: Mixture, rng: Rng) -> Result:
-    logits = proposal.sample(span[1] - span[0], rng)
-    result = {"logits": logits, "log_weight": np.full(len(logits), -np.inf)}
-    result |= {"failed": np.zeros(len(logits), bool), "bias": np.zeros(len(logits))}
-    x = model.space.region.from_cube(points := _points(logits))
-    if not (kept := model.viable(x, design)).any():
+    """Draw a span of data sets, and return their log weights with the logits of the parameters that made them."""
+    count = span[1] - span[0]
+    logits = proposal.sample(count, rng)
+    result = {
+        "logits": logits,
+        "log_weight": np.full(count, -np.inf),
+        "failed": np.zeros(count, bool),
+        "bias": np.zeros(count),
+    }
+    points = _points(logits)
+    x = model.space.region.from_cube(points)
+    viable = model.viable(x, design)
+    if not viable.any():
         return result
-    data = model.simulate(x[kept], design, rng)
-    fits, objective = fit(model, data, rng), model.objective(data)
-    marginal, best = _marginals(objective, fits.maxima, proposal, logits[kept], rng), fits.maxima.value
+
+    data = model.simulate(x[viable], design, rng)
+    fits = fit(model, data, rng)
+    objective = model.objective(data)
+    log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, logits[viable])
+    best = fits.maxima.value
     if not model.noisy:
         # The generating parameters may raise the maximum. They must not choose the peak that q is sampled around.
-        best = np.maximum(best, ascend(objective, points[kept, None], np.arange(len(data)), 1e-4).value[:, 0])
+        from_truth = ascend(objective, points[viable, None], np.arange(len(data)), QUICK_TOLERANCE)
+        best = np.maximum(best, from_truth.value[:, 0])
     # A simulated likelihood is biased alike in the maximum and in the marginal, so both use the search's own.
     with np.errstate(invalid="ignore"):
-        result["log_weight"][kept] = np.where(np.isfinite(marginal), best - marginal, -np.inf)
-    result["failed"][kept], result["bias"][kept] = fits.status == FAILED, fits.bias
+        result["log_weight"][viable] = np.where(np.isfinite(log_marginals), best - log_marginals, -np.inf)
+    result["failed"][viable] = fits.status == FAILED
+    result["bias"][viable] = fits.bias
     return result
 
 
 def _points(logits: Array) -> Array:
-    return expit(logits.clip(-27, 27))
+    return expit(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
 
 
-def _marginals(objective: Objective, maxima: Maxima, proposal: Mixture, generating: Array, rng: Rng) -> Array:
-    """ln q(x), less the data's constant. The samplers adapt to the data alone, never to the generating parameters."""
-    count, k = generating.shape
-    size = 24 + 3 * k * k
+@dataclass(frozen=True)
+class _Marginals:
+    """The chances q(x) of many data sets at once.
 
-    def weigh(which: Array, draws: Array) -> Array:
-        own = StudentT(around.means[which], around.roots[which])
-        return objective.values(_points(draws), which) + proposal.log_density(draws) - own.log_density(draws)
+    Their errors average out over the sum, so each gets one Student-t and a few dozen draws. A run of
+    `importance_sample` for each would cost many times its fit.
+    """
 
-    around = StudentT.around(to_logits(clouds(maxima.point, maxima.curvature, 30 + 10 * k, rng), rng))
-    around.roots[:] *= 1.2
-    poor = np.arange(count)
-    for _ in range(ADAPTATIONS):
-        before = StudentT(around.means[poor], around.roots[poor])
-        weights = weigh(poor, draws := before.sample(size, rng))
-        weights = np.exp(np.maximum(weights - np.maximum(weights.max(axis=1, keepdims=True), -1e300), -600))
-        ess = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
-        # The weighted draws count for their effective number, and the sampler that drew them for k more.
-        weights = weights * (ess / weights.sum(axis=1))[:, None] + k / size
-        after, moved = StudentT.around(draws, weights), ess < GOOD * size
-        around.means[poor[moved]], around.roots[poor[moved]] = after.means[moved], after.roots[moved]
-        if not (poor := poor[moved]).size:
-            break
-    draws = around.sample(size, rng)
-    draws[:, 0] = generating
-    return log_sum_exp(weigh(np.arange(count), draws)) - log(size)
+    objective: Objective
+    proposal: Mixture
+    """The distribution of the generating parameters."""
+    rng: Rng
+
+    @property
+    def size(self) -> int:
+        """The number of draws for each data set, which grows as the entries of a covariance matrix do."""
+        return 24 + 3 * self.proposal.k**2
+
+    def estimate(self, maxima: Maxima, generating: Array) -> Array:
+        """Return ln q(x), less the data's constant, given the logits (D, k) that generated the data."""
+        samplers = self._adapted(maxima)
+        logits = samplers.sample(self.size, self.rng)
+        logits[:, 0] = generating
+        return log_mean(self._log_weights(samplers, logits, np.arange(len(logits))))
+
+    def _adapted(self, maxima: Maxima) -> StudentT:
+        """Return a sampler for each data set. It must follow the data alone, and never the generating parameters."""
+        k = self.proposal.k
+        cloud = clouds(maxima.point, maxima.curvature, 30 + 10 * k, self.rng)
+        samplers = StudentT.around(to_logits(cloud, self.rng))
+        samplers.roots[:] *= WIDENING
+        good_ess = GOOD_EFFICIENCY * self.size
+        poor = np.arange(len(cloud))
+        for _ in range(ADAPTATIONS):
+            current = samplers.take(poor)
+            logits = current.sample(self.size, self.rng)
+            log_weights = self._log_weights(current, logits, poor)
+            ess = effective_size(log_weights)
+            improvable = (ess > 0) & (ess < good_ess)
+            poor = poor[improvable]
+            if not poor.size:
+                break
+            refitted = StudentT.around(logits[improvable], tempered(log_weights[improvable], good_ess))
+            samplers.means[poor] = refitted.means
+            samplers.roots[poor] = refitted.roots
+        return samplers
+
+    def _log_weights(self, samplers: StudentT, logits: Array, which: Array) -> Array:
+        log_likelihood = self.objective.values(_points(logits), which)
+        return log_likelihood + self.proposal.log_density(logits) - samplers.log_density(logits)

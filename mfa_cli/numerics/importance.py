@@ -1,4 +1,8 @@
-"""Integrals over the unit cube by adaptive importance sampling."""
+"""Adaptive importance sampling on the logits of the unit cube.
+
+Pilot rounds fit a mixture of Student-t distributions to their own weighted draws (Hoogerheide, Opschoor & van Dijk
+2012). They are then thrown away, so that the estimate rests on independent draws from one fixed proposal.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,13 +10,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.numerics.mixture import Mixture, log_sum_exp, to_cube
+from mfa_cli.numerics.mixture import Mixture, to_cube
+from mfa_cli.numerics.sequential import until_precise
+from mfa_cli.numerics.weights import are_sound, effective_size, log_mean, log_mean_error, relative, tempered
 
-LEAST_ESS = 100
-LARGEST_SHARE = 0.05
-"""Of the sum, for one weight. An estimate that a few weights carry has an unreliable standard error."""
 BATCH = 20_000
+"""So many draws are weighed at a time, and no pilot round is larger."""
+LEAST_DRAWS = 500
+"""Fewer could miss the rare large weights that make up most of the error."""
+MOST_KEPT = 200_000
+"""Draws beyond this many enter the estimate and are not returned, which bounds the memory."""
+MOST_PILOTS = 30
 COMPONENTS = 6
+"""A fitted proposal has up to this many."""
+GOOD_EFFICIENCY = 0.6
+"""Once this share of the draws is effective, adapting has little left to gain."""
+PROGRESS = 1.1
+"""A pilot round that raises the efficiency by less than this factor has stalled."""
+FAST_PROGRESS = 1.3
+"""After a round that raises it by less than this, the next one is twice as large."""
+PAYBACK = 3
+"""Another pilot round pays only if the estimate needs more than this many times its draws."""
+STALLED_PAYBACK = 12
+"""This takes the place of PAYBACK once the rounds have stalled."""
+GUESS_SHARE = 0.1
+"""This share of every proposal stays with the first guess, so that no peak which it names can be lost."""
+RICH_GUESS_SHARE = 0.5
+"""This share stays with a guess that names more peaks than a fitted proposal can hold."""
 
 
 @dataclass(frozen=True)
@@ -24,91 +48,111 @@ class Estimate:
     converged: bool = True
 
 
-@dataclass
-class Weights:
-    """Running sums of importance weights, on the log scale."""
+@dataclass(frozen=True)
+class Draws:
+    """Independent draws (n, k), with the log weights (n,) that make them a sample of the integrand."""
 
-    count: int = 0
-    total: float = -np.inf
-    squares: float = -np.inf
-    largest: float = -np.inf
+    logits: Array
+    log_weights: Array
 
-    def add(self, log_weights: Array) -> "Weights":
-        self.count += len(log_weights)
-        self.total = float(np.logaddexp(self.total, log_sum_exp(log_weights)))
-        self.squares = float(np.logaddexp(self.squares, log_sum_exp(2 * log_weights)))
-        self.largest = max(self.largest, float(log_weights.max()))
-        return self
-
-    @property
-    def ess(self) -> float:
-        """Kish's effective sample size."""
-        return float(np.exp(2 * self.total - self.squares)) if self.total > -np.inf else 0.0
-
-    @property
-    def se(self) -> float:
-        """Of the log of the mean weight."""
-        return max(1 / self.ess - 1 / self.count, 0) ** 0.5 if self.ess else np.inf
-
-    @property
-    def sound(self) -> bool:
-        return self.ess >= LEAST_ESS and self.largest - self.total <= np.log(LARGEST_SHARE)
-
-    def missing(self, precision: float) -> int:
-        """How many more draws `precision` looks to need."""
-        if self.sound and self.se <= precision:
-            return 0
-        return int(self.count * np.clip((self.se / precision) ** 2 * 1.1 - 1, 0.15 if self.sound else 1, 7)) + 1
-
-    def estimate(self, precision: float) -> Estimate:
-        value = self.total - np.log(self.count)
-        return Estimate(float(value), self.se, self.ess, self.count, not self.missing(precision))
+    def resampled(self, count: int, rng: Rng) -> Array:
+        """Return points (count, k) in the cube, chosen by weight and with replacement."""
+        weights = relative(self.log_weights)
+        chosen = rng.choice(len(weights), count, p=weights / weights.sum())
+        return to_cube(self.logits[chosen])[0]
 
 
-def tempered(log_weights: Array, ess: float) -> Array:
-    """The weights, raised to the highest power up to 1 that leaves about this effective sample size."""
-    possible = np.isfinite(log_weights)
-    centred, power = log_weights[possible] - log_weights.max(), 1.0
-    while (w := np.exp(power * centred)).sum() ** 2 < min(ess, possible.sum() / 2) * (w @ w):
-        power *= 0.7
-    weights = np.zeros(len(log_weights))
-    weights[possible] = w
-    return weights
+@dataclass(frozen=True)
+class Integral:
+    estimate: Estimate
+    """The log of the integral."""
+    draws: Draws
+
+
+Draw = Callable[[Mixture, int], Draws]
+"""Makes at least so many draws from a proposal, and weighs them."""
 
 
 def log_integral(
     log_function: Callable[[Array], Array], guess: Mixture, precision: float, most: int, rng: Rng
-) -> Estimate:
-    """ln of the integral of exp(log_function), which maps points (n, k) to (n,), in at most `most` draws.
+) -> Integral:
+    """Integrate exp(log_function), which maps points (n, k) in the cube to (n,), in at most `most` draws."""
 
-    Pilot rounds refit the proposal and are thrown away, so the estimate rests on independent draws. Part of
-    the proposal stays with the `guess`, so that no peak which it names can be lost.
-    """
+    def draw(proposal: Mixture, count: int) -> Draws:
+        logits = proposal.sample(count, rng)
+        points, log_jacobian = to_cube(logits)
+        return Draws(logits, log_function(points) + log_jacobian - proposal.log_density(logits))
 
-    def weigh(proposal: Mixture, count: int) -> tuple[Array, Array]:
-        z = proposal.sample(count, rng)
-        points, log_volume = to_cube(z)
-        return z, log_function(points) + log_volume - proposal.log_density(z)
+    return importance_sample(draw, guess, precision, most)
 
-    k, parts = guess.parts.means.shape[1], len(guess.shares)
-    proposal, size, before = guess, 300 + 100 * k + 30 * parts, 0.0
-    for _ in range(30):
-        z, log_weights = weigh(proposal, size)
-        pilot = Weights().add(log_weights)
-        efficiency, needed = pilot.ess / size, (pilot.se / precision) ** 2 * size
-        # Adapting stops once it would cost more draws than it can save.
-        if pilot.sound and (efficiency > 0.6 or needed < (12 if efficiency < 1.1 * before else 3) * size):
+
+def importance_sample(draw: Draw, guess: Mixture, precision: float, most: int, batch: int = BATCH) -> Integral:
+    """Adapt a proposal from the guess, then draw from it until ln of the mean weight has the precision."""
+    proposal, needed = _adapt(draw, guess, precision)
+    kept: list[Draws] = []
+
+    def weigh(count: int) -> Array:
+        draws = draw(proposal, count)
+        if sum(len(each.logits) for each in kept) < MOST_KEPT:
+            kept.append(draws)
+        return draws.log_weights
+
+    # The last refit may have lowered the need, so the first round meets only half of it.
+    least = int(np.clip(needed / 2, LEAST_DRAWS, BATCH))
+    estimate = precise_log_mean(weigh, precision, least, most, batch)
+    logits = np.concatenate([each.logits for each in kept])
+    log_weights = np.concatenate([each.log_weights for each in kept])
+    return Integral(estimate, Draws(logits, log_weights))
+
+
+def precise_log_mean(weigh: Callable[[int], Array], precision: float, least: int, most: int, batch: int) -> Estimate:
+    """Estimate ln of the mean of the weights whose logs `weigh(count)` draws."""
+
+    def error(log_weights: Array) -> float:
+        if are_sound(log_weights):
+            return log_mean_error(log_weights)
+        # Where no draw has any weight, more of them would not help.
+        return 0.0 if np.isneginf(log_weights).all() else np.inf
+
+    log_weights = until_precise(weigh, error, precision, least=least, most=most, batch=batch)
+    return estimate_from(log_weights, precision)
+
+
+def estimate_from(log_weights: Array, precision: float) -> Estimate:
+    """Return ln of the mean of the weights (n,), which has converged if it is both sound and precise."""
+    se = log_mean_error(log_weights)
+    converged = are_sound(log_weights) and se <= precision
+    return Estimate(float(log_mean(log_weights)), se, float(effective_size(log_weights)), len(log_weights), converged)
+
+
+def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float]:
+    """Run the pilot rounds. Return the proposal, and how many draws the precision would need, going by the last."""
+    proposal = guess
+    # A pilot has to reach every component of the guess, and to support a covariance matrix.
+    size = 300 + 100 * guess.k + 30 * len(guess.shares)
+    last_efficiency = 0.0
+    for _ in range(MOST_PILOTS):
+        draws = draw(proposal, size)
+        pilot = estimate_from(draws.log_weights, precision=np.inf)
+        efficiency = pilot.ess / pilot.draws
+        needed = (pilot.se / precision) ** 2 * pilot.draws
+        if pilot.converged and (efficiency > GOOD_EFFICIENCY or needed <= LEAST_DRAWS):
             break
         if pilot.ess:
-            fitted = Mixture.fitted(z, tempered(log_weights, 10 * (k + 2)), COMPONENTS)
-            proposal = fitted.blended(guess, 0.1 if parts <= COMPONENTS else 0.5)
-        if efficiency < 1.3 * before or not pilot.ess:
+            proposal = _refitted(draws, guess)
+        payback = STALLED_PAYBACK if efficiency < PROGRESS * last_efficiency else PAYBACK
+        if pilot.converged and needed < payback * pilot.draws:
+            break
+        if efficiency < FAST_PROGRESS * last_efficiency or not pilot.ess:
             if size >= BATCH:
                 break
             size = min(2 * size, BATCH)
-        before = efficiency
-    weights, wanted = Weights(), int(np.clip(needed, 500, BATCH))
-    while wanted and weights.count < most:
-        weights.add(weigh(proposal, min(wanted, BATCH))[1])
-        wanted = weights.missing(precision) if weights.ess else 0
-    return weights.estimate(precision)
+        last_efficiency = efficiency
+    return proposal, needed
+
+
+def _refitted(draws: Draws, guess: Mixture) -> Mixture:
+    # Ten effective draws for each dimension, and twenty besides, are enough for one component.
+    weights = tempered(draws.log_weights, ess=10 * (guess.k + 2))
+    fitted = Mixture.fitted(draws.logits, weights, COMPONENTS)
+    return fitted.blended(guess, GUESS_SHARE if len(guess.shares) <= COMPONENTS else RICH_GUESS_SHARE)

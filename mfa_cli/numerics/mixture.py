@@ -11,137 +11,172 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.numerics.weights import log_sum_exp
 
 DF = 6
+SCALE_SHARE = 0.85
+"""A scale matrix is this share of the points' covariance, which leaves the t a little wider than they are."""
+JITTER = 1e-12
+"""This keeps a scale matrix positive definite, and a component without weight from counting as supported."""
+UNIFORM_WIDTH = 1.6
+"""Logits of this scale are close to uniform on the cube."""
+LEAST_INSET = 1e-9
+INSET = 0.02
+"""A point on a face has no logit, and is moved in by up to this."""
+CUBE_CURVATURE = 8
+"""A normal distribution with this curvature is about as wide as the cube."""
+TINY = 1e-300
+"""This weight keeps the moments of an empty group defined."""
+EM_STEPS = 6
+"""A proposal need only be near its target, so EM is not run to its end."""
+NEGLIGIBLE_WEIGHT = 1e-3
+"""EM leaves out the points that have less than this share of the mean weight."""
 
 
-def log_sum_exp(values: Array, axis: int = -1) -> Array:
-    top = np.maximum(values.max(axis=axis, keepdims=True), -1e300)
-    with np.errstate(divide="ignore"):
-        return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
-
-
-def to_cube(z: Array) -> tuple[Array, Array]:
-    """Points (..., k) in the cube, and the log volume of cube per volume of logits."""
-    size = np.abs(z)
-    return expit(z), -(size + 2 * np.log1p(np.exp(-size))).sum(axis=-1)
+def to_cube(logits: Array) -> tuple[Array, Array]:
+    """Return the points (..., k) in the cube, and ln of the volume of cube per volume of logits."""
+    size = np.abs(logits)
+    return expit(logits), -(size + 2 * np.log1p(np.exp(-size))).sum(axis=-1)
 
 
 def to_logits(points: Array, rng: Rng) -> Array:
-    """Points on a face are moved a little way in, each by its own distance."""
-    inset = 0.02 * rng.random(points.shape) + 1e-9
-    return logit(np.where(points <= 0, inset, np.where(points >= 1, 1 - inset, points)))
+    """Return the logits of points. Those on a face are moved a little way in, each by its own distance."""
+    inset = INSET * rng.random(points.shape) + LEAST_INSET
+    return logit(np.select([points <= 0, points >= 1], [inset, 1 - inset], points))
 
 
 def clouds(centres: Array, curvatures: Array, count: int, rng: Rng) -> Array:
-    """Normal draws (m, count, k) around peaks (m, k), reflected into the cube. Flat directions fill it."""
-    k = centres.shape[1]
-    size, basis = np.linalg.eigh(curvatures)
-    axes = basis / np.sqrt(np.maximum(size, 0) + 8)[:, None]
+    """Return normal draws (m, count, k) around peaks (m, k), reflected into the cube. Flat directions fill it."""
+    peaks, k = centres.shape
+    eigenvalues, basis = np.linalg.eigh(curvatures)
+    axes = basis / np.sqrt(np.maximum(eigenvalues, 0) + CUBE_CURVATURE)[:, None]
     # The symmetric root does not depend on the signs that the eigenvectors happen to get.
-    points = centres[:, None] + rng.standard_normal((len(centres), count, k)) @ axes @ basis.transpose(0, 2, 1)
+    points = centres[:, None] + rng.standard_normal((peaks, count, k)) @ axes @ basis.mT
     return np.abs((points + 1) % 2 - 1)
 
 
 @dataclass(frozen=True)
 class StudentT:
-    """m distributions at once."""
+    """A batch of m multivariate t distributions."""
 
     means: Array
-    """(m, k)."""
+    """The locations, (m, k)."""
     roots: Array
-    """(m, k, k): Cholesky factors of the scale matrices."""
+    """The Cholesky factors (m, k, k) of the scale matrices."""
 
     @classmethod
-    def around(cls, z: Array, weights: Array | None = None) -> Self:
-        """Matched to the moments of points (m or 1, n, k) with weights (m, n)."""
-        weights = np.ones(z.shape[:2]) if weights is None else weights
+    def around(cls, logits: Array, weights: Array | None = None) -> Self:
+        """Match the moments of points (m or 1, n, k) that have the weights (m, n)."""
+        if weights is None:
+            weights = np.ones(logits.shape[:2])
         weights = weights / weights.sum(axis=1, keepdims=True)
-        means = (weights[:, None] @ z)[:, 0]
-        centred = z - means[:, None]
-        scale = (centred * weights[..., None]).transpose(0, 2, 1) @ centred
+        means = (weights[:, None] @ logits)[:, 0]
+        centred = logits - means[:, None]
+        covariance = (centred * weights[..., None]).mT @ centred
         # Few effective points understate the spread, most of all across correlations.
-        doubt = (weights**2).sum(axis=1)[:, None, None]
-        return cls(means, np.linalg.cholesky(0.85 * scale + np.eye(z.shape[2]) * (scale * doubt + 1e-12)))
+        per_effective_point = (weights**2).sum(axis=1)[:, None, None]
+        ridge = np.eye(logits.shape[2]) * (covariance * per_effective_point + JITTER)
+        return cls(means, np.linalg.cholesky(SCALE_SHARE * covariance + ridge))
+
+    def take(self, which: Array) -> Self:
+        return type(self)(self.means[which], self.roots[which])
 
     def sample(self, count: int, rng: Rng) -> Array:
-        """(m, count, k)."""
+        """Return draws (m, count, k)."""
         m, k = self.means.shape
-        z = rng.standard_normal((m, count, k)) / np.sqrt(rng.chisquare(DF, (m, count, 1)) / DF)
-        return self.means[:, None] + z @ self.roots.transpose(0, 2, 1)
+        return self.means[:, None] + _standard_t((m, count), k, rng) @ self.roots.mT
 
-    def log_density(self, z: Array) -> Array:
-        """(m or 1, n, k) to (m, n)."""
+    def log_density(self, logits: Array) -> Array:
+        """Return ln of the densities (m, n) at points (m or 1, n, k)."""
         k = self.means.shape[1]
-        white = (z - self.means[:, None]) @ np.linalg.inv(self.roots).transpose(0, 2, 1)
+        white = (logits - self.means[:, None]) @ np.linalg.inv(self.roots).mT
+        squared_distance = np.einsum("mnk,mnk->mn", white, white)
         log_volume = np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
         constant = lgamma((DF + k) / 2) - lgamma(DF / 2) - k / 2 * log(DF * pi)
-        return constant - log_volume - (DF + k) / 2 * np.log1p(np.einsum("mnk,mnk->mn", white, white) / DF)
+        return constant - log_volume - (DF + k) / 2 * np.log1p(squared_distance / DF)
 
 
 @dataclass(frozen=True)
 class Mixture:
     shares: Array
-    parts: StudentT
+    components: StudentT
+
+    @property
+    def k(self) -> int:
+        return self.components.means.shape[1]
 
     @classmethod
-    def equal(cls, parts: StudentT) -> Self:
-        return cls(np.full(len(parts.means), 1 / len(parts.means)), parts)
+    def equal(cls, components: StudentT) -> Self:
+        count = len(components.means)
+        return cls(np.full(count, 1 / count), components)
 
     @classmethod
-    def broad(cls, k: int, width: float = 1.6) -> Self:
-        """With the default width, close to uniform on the cube."""
+    def broad(cls, k: int, width: float = UNIFORM_WIDTH) -> Self:
+        """Return one round component at the centre of the cube. The wider it is, the more it favours the faces."""
         return cls.equal(StudentT(np.zeros((1, k)), width * np.eye(k)[None]))
 
     @classmethod
-    def fitted(cls, z: Array, weights: Array, most: int) -> Self:
-        """By EM on weighted points (n, k), with as many components, up to `most`, as the weights can support."""
-        k, weights = z.shape[1], weights / weights.sum()
-        kept = weights > 1e-3 / len(z)
-        z, weights = z[kept], weights[kept]
-        count = int(np.clip(1 / (weights**2).sum() / (12 * (k + 2)), 1, most))
-        member = _split(z, weights, count)
-        for _ in range(6 if count > 1 else 1):
-            owned = member * weights
-            owned = owned[
-                owned.sum(axis=1) ** 2
-                >= np.minimum(2 * k + 2, 0.5 / (weights**2).sum()) * (owned**2).sum(axis=1) + 1e-12
-            ]
-            mixture = cls(owned.sum(axis=1) / owned.sum(), StudentT.around(z[None], owned))
-            joint = mixture._joint(z)
-            member = np.exp(joint - log_sum_exp(joint, 0))
+    def fitted(cls, logits: Array, weights: Array, most: int) -> Self:
+        """Fit weighted points (n, k) by EM, with as many components, up to `most`, as the weights can support."""
+        k = logits.shape[1]
+        weights = weights / weights.sum()
+        kept = weights > NEGLIGIBLE_WEIGHT / len(logits)
+        logits = logits[kept]
+        weights = weights[kept]
+        ess = 1 / (weights**2).sum()
+        # Each component starts with a dozen effective points per dimension, and is dropped below two.
+        count = int(np.clip(ess / (12 * (k + 2)), 1, most))
+        least_ess = min(2 * (k + 1), ess / 2)
+        membership = _split(logits, weights, count)
+        for _ in range(EM_STEPS if count > 1 else 1):
+            owned = membership * weights
+            supported = owned.sum(axis=1) ** 2 >= least_ess * (owned**2).sum(axis=1) + JITTER
+            owned = owned[supported]
+            mixture = cls(owned.sum(axis=1) / owned.sum(), StudentT.around(logits[None], owned))
+            log_joint = mixture._log_joint(logits)
+            membership = np.exp(log_joint - log_sum_exp(log_joint, axis=0))
         return mixture
 
     def blended(self, other: Self, share: float) -> Self:
-        """With `share` of the mass given to `other`."""
-        means, roots = (np.concatenate([getattr(m.parts, name) for m in (self, other)]) for name in ("means", "roots"))
-        return type(self)(np.concatenate([self.shares * (1 - share), other.shares * share]), StudentT(means, roots))
+        """Give this share of the mass to another mixture."""
+        shares = np.concatenate([self.shares * (1 - share), other.shares * share])
+        means = np.concatenate([self.components.means, other.components.means])
+        roots = np.concatenate([self.components.roots, other.components.roots])
+        return type(self)(shares, StudentT(means, roots))
 
     def sample(self, count: int, rng: Rng) -> Array:
-        """Independent draws (count, k)."""
-        k = self.parts.means.shape[1]
-        part = np.searchsorted(np.cumsum(self.shares)[:-1], rng.random(count))
-        z = StudentT(np.zeros((1, k)), np.eye(k)[None]).sample(count, rng)[0]
-        for at, (mean, root) in enumerate(zip(self.parts.means, self.parts.roots)):
-            z[part == at] = mean + z[part == at] @ root.T
-        return z
+        """Return independent draws (count, k)."""
+        chosen = np.searchsorted(np.cumsum(self.shares)[:-1], rng.random(count))
+        logits = _standard_t((count,), self.k, rng)
+        for component, (mean, root) in enumerate(zip(self.components.means, self.components.roots)):
+            own = chosen == component
+            logits[own] = mean + logits[own] @ root.T
+        return logits
 
-    def _joint(self, z: Array) -> Array:
-        return self.parts.log_density(z[None]) + np.log(self.shares)[:, None]
+    def log_density(self, logits: Array) -> Array:
+        """Return ln of the density (...) at points (..., k)."""
+        log_joint = self._log_joint(logits.reshape(-1, self.k))
+        return log_sum_exp(log_joint, axis=0).reshape(logits.shape[:-1])
 
-    def log_density(self, z: Array) -> Array:
-        """(..., k) to (...)."""
-        return log_sum_exp(self._joint(z.reshape(-1, z.shape[-1])), 0).reshape(z.shape[:-1])
+    def _log_joint(self, logits: Array) -> Array:
+        return self.components.log_density(logits[None]) + np.log(self.shares)[:, None]
 
 
-def _split(z: Array, weights: Array, count: int) -> Array:
-    """A first membership (count, n): halve the widest group across its longest axis, again and again."""
-    member = np.ones((1, len(z)))
-    while len(member) < count:
-        groups = StudentT.around(z[None], member * weights + 1e-300)
-        size, basis = np.linalg.eigh(groups.roots @ groups.roots.transpose(0, 2, 1))
-        widest = np.argmax(np.sqrt(size[:, -1]) * (member @ weights))
+def _standard_t(shape: tuple[int, ...], k: int, rng: Rng) -> Array:
+    return rng.standard_normal((*shape, k)) / np.sqrt(rng.chisquare(DF, (*shape, 1)) / DF)
+
+
+def _split(logits: Array, weights: Array, count: int) -> Array:
+    """Return a first membership (count, n), by halving the widest group across its longest axis again and again."""
+    membership = np.ones((1, len(logits)))
+    while len(membership) < count:
+        groups = StudentT.around(logits[None], membership * weights + TINY)
+        variances, basis = np.linalg.eigh(groups.roots @ groups.roots.mT)
+        widest = np.argmax(np.sqrt(variances[:, -1]) * (membership @ weights))
         axis = basis[widest, :, -1]
-        side = (z - groups.means[widest]) @ (axis * np.sign(axis[np.abs(axis).argmax()])) > 0
-        member = np.vstack([np.delete(member, widest, 0), member[widest] * side, member[widest] * ~side])
-    return member
+        # An eigenvector's sign is arbitrary, and must not decide the order of the components.
+        axis = axis * np.sign(axis[np.abs(axis).argmax()])
+        beyond = (logits - groups.means[widest]) @ axis > 0
+        halves = membership[widest] * [beyond, ~beyond]
+        membership = np.vstack([np.delete(membership, widest, axis=0), halves])
+    return membership

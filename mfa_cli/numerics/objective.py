@@ -9,6 +9,8 @@ from mfa_cli.core.arrays import Array
 
 IMPOSSIBLE = -1e250
 """Stands for a term of -inf or NaN, so that a weight of 0 cancels it."""
+POSSIBLE_SUM = IMPOSSIBLE * 1e-50
+"""A sum below this holds an impossible term, however small its weight."""
 STEP = 1e-6
 BATCH = 200_000
 """Terms evaluated at a time: few enough to stay in the processor's cache."""
@@ -37,7 +39,7 @@ class Objective:
 
     def total(self, sums: Array, points: Array) -> Array:
         """Sums of terms at points (..., k), with -inf where a term was impossible or a wall is crossed."""
-        possible = sums > IMPOSSIBLE * 1e-50
+        possible = sums > POSSIBLE_SUM
         return np.where(possible & (self.slack(points) >= 0).all(axis=-1) if self.slack else possible, sums, -np.inf)
 
     def values(self, points: Array, which: Array) -> Array:

@@ -5,11 +5,13 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from mfa_cli.numerics.density import sample_log_density
-from mfa_cli.numerics.importance import Weights, log_integral
+from mfa_cli.numerics.importance import estimate_from, log_integral
 from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.newton import bounded_step
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import maximise
+from mfa_cli.numerics.sequential import standard_error, until_precise
+from mfa_cli.numerics.weights import effective_size, tempered
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5))
@@ -56,14 +58,55 @@ def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
     ids=["poles", "corner", "plateau", "two peaks"],
 )
 def test_integrals(log_function, exact):
-    found = log_integral(log_function, Mixture.broad(3), 0.01, 10**6, np.random.default_rng(0))
+    found = log_integral(log_function, Mixture.broad(3), 0.01, 10**6, np.random.default_rng(0)).estimate
     assert found.converged and found.se <= 0.01
     assert abs(found.value - exact) < 4 * found.se
 
 
+def test_the_draws_are_a_sample_of_the_integrand():
+    rng = np.random.default_rng(0)
+    target = stats.beta(3, 9)
+    integral = log_integral(lambda u: target.logpdf(u).sum(axis=1), Mixture.broad(2), 0.01, 10**6, rng)
+    points = integral.draws.resampled(5000, rng)
+    se = target.std() * np.sqrt(1 / len(points) + 1 / integral.estimate.ess)
+    assert len(integral.draws.logits) == integral.estimate.draws
+    assert points.mean(axis=0) == pytest.approx(target.mean(), abs=4 * se)
+
+
+def test_an_integrand_that_is_zero_everywhere_ends_the_sampling_unconverged():
+    rng = np.random.default_rng(0)
+    found = log_integral(lambda u: np.full(len(u), -np.inf), Mixture.broad(1), 0.01, 10**7, rng).estimate
+    assert found.value == -np.inf
+    assert not found.converged
+    assert found.draws < 10**5
+
+
 def test_an_estimate_that_one_weight_carries_has_not_converged():
-    assert Weights().add(np.zeros(10_000)).estimate(0.5).converged
-    assert not Weights().add(np.append(np.zeros(10_000), 9)).estimate(0.5).converged
+    assert estimate_from(np.zeros(10_000), 0.5).converged
+    assert not estimate_from(np.append(np.zeros(10_000), 9), 0.5).converged
+
+
+def test_tempering_evens_out_only_the_rows_that_need_it():
+    log_weights = np.random.default_rng(0).normal(size=(2, 200)) * [[0.1], [30]]
+    found = np.log(tempered(log_weights, 20))
+    assert found[0] == pytest.approx(log_weights[0] - log_weights[0].max())
+    assert 20 <= effective_size(found[1]) < 60
+
+
+def normal_replicates(seed, precision, most):
+    draw = np.random.default_rng(seed).standard_normal
+    return until_precise(draw, standard_error, precision, least=6, most=most, batch=50)
+
+
+def test_replicates_stop_soon_after_their_mean_is_precise():
+    runs = [normal_replicates(seed, 0.05, most=10**6) for seed in range(200)]
+    assert max(standard_error(run) for run in runs) <= 0.05
+    assert np.mean([len(run) for run in runs]) == pytest.approx(1 / 0.05**2, rel=0.15)
+    assert np.std([run.mean() for run in runs]) == pytest.approx(0.05, rel=4 / np.sqrt(2 * len(runs)))
+
+
+def test_replicates_stop_at_their_limit():
+    assert len(normal_replicates(0, 1e-9, most=77)) == 77
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """What `mfa` and `audit` share: DVs, transforms and each model's grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import count
 from math import inf, prod
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer
 
+from mfa_cli.core.arrays import Array
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import Expression, parse
 from mfa_cli.core.options import OpenRange
@@ -16,6 +18,7 @@ from mfa_cli.estimators.base import Analysis
 from mfa_cli.estimators.shared import needs
 from mfa_cli.inference.flexibility import Dv, Grid, Occupancy, occupy
 from mfa_cli.models.model import Model
+from mfa_cli.numerics.sequential import standard_error, until_precise
 
 TRANSFORMS = {"identity": "x", "log": "log(x)", "exp": "exp(x)", "logit": "logit(x)", "probit": "probit(x)"}
 MAX_GRID = 2 * 10**9
@@ -103,25 +106,26 @@ class GridOptions(Analysis):
     ) -> list[list[Measured]]:
         """By grid and transform. What rests on random numbers is repeated until its mean has the precision."""
         expressions = [transform(text) for text in transforms]
-        runs: list[list[list[float]]] = []
-        random = [g.model.family.simulates_dvs or (sample or inf) < g.count() for g in grids]
+        random = np.array([grid.model.family.simulates_dvs or (sample or inf) < grid.count() for grid in grids])
         first: list[list[Occupancy]] = []
-        while True:
-            rngs = [np.random.default_rng([grid.model.recipe.seed, len(runs)]) for grid in grids]
-            fresh = [
-                replace(g, model=g.model.resampled(r)) if g.model.family.simulates_dvs else g
-                for g, r in zip(grids, rngs)
-            ]
-            found = occupy(fresh, expressions, self.normalize, runner, cells, sample, len(runs))
-            first = first or found
-            runs.append([[each.complexity for each in row] for row in found])
-            se = np.std(runs, axis=0, ddof=len(runs) > 1) / len(runs) ** 0.5 * np.array(random)[:, None]
-            if (
-                not any(random)
-                or (len(runs) >= LEAST_REPLICATES and se.max() <= precision)
-                or len(runs) == MOST_REPLICATES
-            ):
-                return [[Measured(*cell) for cell in zip(*row)] for row in zip(first, np.mean(runs, axis=0), se)]
+        numbers = count()
+
+        def replicate(_: int) -> Array:
+            number = next(numbers)
+            fresh = [grid.replicated(number) for grid in grids]
+            found = occupy(fresh, expressions, self.normalize, runner, cells, sample, number)
+            if not first:
+                first.extend(found)
+            return np.array([[[each.complexity for each in row] for row in found]])
+
+        def errors(runs: Array) -> Array:
+            return standard_error(runs) * random[:, None]
+
+        least = LEAST_REPLICATES if random.any() else 1
+        runs = until_precise(
+            replicate, lambda runs: errors(runs).max(), precision, least=least, most=MOST_REPLICATES, batch=1
+        )
+        return [[Measured(*cell) for cell in zip(*row)] for row in zip(first, runs.mean(axis=0), errors(runs))]
 
 
 def transform(text: str) -> Expression:
