@@ -14,8 +14,9 @@ from mfa_cli.inference.starts import population, shared_values, starting_points
 from mfa_cli.models.faults import Inaccurate
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.newton import Ascent
+from mfa_cli.numerics.noisy import maximise_noisy
 from mfa_cli.numerics.objective import Objective
-from mfa_cli.numerics.optimise import Extras, Maxima, best_of, maximise, maximise_noisy
+from mfa_cli.numerics.optimise import Extras, Maxima, best_of, maximise
 from mfa_cli.numerics.peaks import highest_distinct
 
 STATUS = np.array(["ok", "at_bound", "failed"])

@@ -37,7 +37,7 @@ def information(
         else:
             data = observed.take(np.zeros(len(own), int))
         objective = replace(model.objective(data, region.from_cube), step=step)
-        matrix = objective.derivatives(own, np.arange(len(own)), of_density=True)[2]
+        matrix = objective.derivatives(own, np.arange(len(own)), of_density=True).curvature
         allowed = objective.total(np.zeros(len(own)), own) == 0
         parts.append(matrix * allowed[:, None, None])
     return np.concatenate(parts)

@@ -109,5 +109,7 @@ def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
 
     objective, which = Objective(terms, np.isfinite(wanted).astype(float)), np.arange(len(x))
     population = rng.random((len(x), 20 + 6 * large.k, large.k))
-    values = evolve(objective, population, which, 300, 0.01, rng)[1] if large.k else objective.values(population, which)
+    values = (
+        evolve(objective, population, which, 300, 0.01, rng).values if large.k else objective.values(population, which)
+    )
     return -values[:, 0] - len(keys)

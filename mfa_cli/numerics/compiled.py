@@ -12,7 +12,7 @@ from numba.core.serialize import dumps
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`njit`, cached wherever numba finds a folder to write to.
+    """Compile as `njit` does, with a cache wherever numba finds a folder to write to.
 
     The cache follows the kernel's own file only, so whatever a kernel calls belongs in that file.
     """

@@ -5,59 +5,98 @@ units per data set. Here times go to a scale on which they are nearly normal, an
 the ratio to a fitted Student-t (a parametric start; Hjort & Glad 1995), twice over to cancel its smoothing bias.
 """
 
+from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtr
 
 from mfa_cli.core.arrays import Array
 
-GRID = np.linspace(-6, 6, 193)
-WIDTH = GRID[1] - GRID[0]
+BINS = np.linspace(-6, 6, 193)
+"""The centres of the bins, on the nearly normal scale."""
+BIN_WIDTH = BINS[1] - BINS[0]
 DF = 10
-_START = np.diff(stdtr(DF, np.append(GRID - WIDTH / 2, GRID[-1] + WIDTH / 2)))
+START = np.diff(stdtr(DF, np.append(BINS - BIN_WIDTH / 2, BINS[-1] + BIN_WIDTH / 2)))
+"""The mass of each bin under the Student-t."""
+TAIL = 50
+"""The scale is fitted to the median and to the quantiles that leave one time in this many outside."""
+NORMAL_SPAN = 4.11
+"""Those quantiles of a standard normal lie this far apart."""
+LEAST_SPREAD = 1e-6
+"""This many seconds stand in for the spread of a sample that has none."""
+LEAST_SKEW = 0.05
+"""The upper tail counts as at least this share longer than the lower, or the shift would be infinite."""
+KNEE = 0.2
+"""The log turns linear within this share of the distance from the shift to the lower quantile."""
+LEAST_CLEARANCE = 1e-3
+"""That distance counts as at least this share of the lower tail's length."""
+PSEUDOCOUNT = 0.5
+LARGEST_EXPONENT = 300
+"""A kernel falls no further than exp of minus this, since denormal numbers are slow."""
 
 
 def sample_log_density(sample_rt: Array, sample_upper: Array, rt: Array, upper: Array) -> Array:
-    """ln of the density at (rt, upper), which have any one shape."""
-    count = len(sample_rt)
-    ordered = np.sort(sample_rt)
-    low, middle, high = ordered[[count // 50, count // 2, count - 1 - count // 50]]
-    near, far = max(middle - low, 1e-6), max(high - middle, 1e-6)
-    # The shift that makes the logs of these three quantiles equally spaced; asinh is that log, continued below it.
-    gap = near * far / max(far - near, 0.05 * near)
-    shift, knee = middle - gap, 0.2 * (gap - near) if gap - near > 1e-3 * near else 2e-4 * near
-    at_low, centre, at_high = np.arcsinh((np.array([middle - near, middle, middle + far]) - shift) / knee)
-    scale = (at_high - at_low) / 4.11
-
-    def standard(times: Array) -> Array:
-        return (np.arcsinh((times - shift) / knee) - centre) / scale
-
-    cell = np.clip(np.rint((standard(sample_rt) - GRID[0]) / WIDTH), 0, len(GRID) - 1).astype(np.intp)
-    counts = np.bincount(cell + len(GRID) * sample_upper, minlength=2 * len(GRID)).reshape(2, -1)
-    pooled = _corrected(counts.sum(axis=0), _START)
-    z = standard(rt)
-    # Beyond the grid the density falls as the start does.
-    tail = -(DF + 1) / 2 * np.log((DF + np.maximum(z**2, GRID[-1] ** 2)) / (DF + GRID[-1] ** 2))
-    sides = []
+    """Return ln of the density at (rt, upper), which have any one shape."""
+    scale = _NormalScale.fitted(sample_rt)
+    bins = np.clip(np.rint((scale.score(sample_rt) - BINS[0]) / BIN_WIDTH), 0, len(BINS) - 1).astype(np.intp)
+    counts = np.bincount(bins + len(BINS) * sample_upper, minlength=2 * len(BINS)).reshape(2, -1)
+    pooled = _corrected(counts.sum(axis=0), START)
+    z = scale.score(rt)
+    by_response = []
     for own in counts:
-        logs = np.log(_corrected(own, pooled))
+        log_mass = np.log(_corrected(own, pooled))
         # Straight lines between the logs enclose a little less than the bins' mass.
-        enclosed = np.exp((logs[1:] + logs[:-1]) / 2) @ (1 + np.diff(logs) ** 2 / 24)
-        sides.append(np.interp(z, GRID, logs) + np.log((own.sum() + 0.5) / (count + 1) / enclosed))
-    return np.where(upper, sides[1], sides[0]) + tail - np.log(WIDTH * scale * np.hypot(rt - shift, knee))
+        enclosed = np.exp((log_mass[1:] + log_mass[:-1]) / 2) @ (1 + np.diff(log_mass) ** 2 / 24)
+        share = (own.sum() + PSEUDOCOUNT) / (len(sample_rt) + 2 * PSEUDOCOUNT)
+        by_response.append(np.interp(z, BINS, log_mass) + np.log(share / enclosed))
+    at_lower, at_upper = by_response
+    # Beyond the bins the density falls as the start does.
+    tail = -(DF + 1) / 2 * np.log((DF + np.maximum(z**2, BINS[-1] ** 2)) / (DF + BINS[-1] ** 2))
+    return np.where(upper, at_upper, at_lower) + tail - np.log(scale.seconds_per_bin(rt))
+
+
+@dataclass(frozen=True)
+class _NormalScale:
+    """The standardised log of shifted times. asinh is that log, continued below the shift."""
+
+    shift: float
+    knee: float
+    centre: float
+    sd: float
+
+    @classmethod
+    def fitted(cls, times: Array) -> Self:
+        """Choose the shift that makes the logs of three quantiles equally spaced."""
+        count = len(times)
+        low, median, high = np.sort(times)[[count // TAIL, count // 2, count - 1 - count // TAIL]]
+        below = max(median - low, LEAST_SPREAD)
+        above = max(high - median, LEAST_SPREAD)
+        gap = below * above / max(above - below, LEAST_SKEW * below)
+        shift = median - gap
+        knee = KNEE * max(gap - below, LEAST_CLEARANCE * below)
+        at_low, centre, at_high = np.arcsinh((np.array([median - below, median, median + above]) - shift) / knee)
+        return cls(shift, knee, centre, (at_high - at_low) / NORMAL_SPAN)
+
+    def score(self, times: Array) -> Array:
+        return (np.arcsinh((times - self.shift) / self.knee) - self.centre) / self.sd
+
+    def seconds_per_bin(self, times: Array) -> Array:
+        return BIN_WIDTH * self.sd * np.hypot(times - self.shift, self.knee)
 
 
 def _corrected(counts: Array, start: Array) -> Array:
-    """The start, times the smoothed ratio of observed to expected counts, shrunk to 1 where few are expected."""
+    """Multiply the start by the smoothed ratio of observed to expected counts, which is 1 where few are expected."""
     total = max(int(counts.sum()), 1)
+    # The bandwidth falls as n^(-1/5), and is rounded so that its kernel can be reused.
     kernel = _kernel(round(2 * total**-0.2, 2))
     for _ in range(2):
-        start = start * (kernel @ counts + 0.5) / (kernel @ start * total + 0.5)
+        start = start * (kernel @ counts + PSEUDOCOUNT) / (kernel @ start * total + PSEUDOCOUNT)
         start = start / start.sum()
     return start
 
 
 @cache
 def _kernel(bandwidth: float) -> Array:
-    return np.exp(-np.minimum(((GRID[:, None] - GRID) / bandwidth) ** 2 / 2, 300))
+    return np.exp(-np.minimum(((BINS[:, None] - BINS) / bandwidth) ** 2 / 2, LARGEST_EXPONENT))

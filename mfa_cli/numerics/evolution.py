@@ -1,9 +1,36 @@
-"""Differential evolution (Storn & Price 1997) of many problems at once, in the unit cube."""
+"""Differential evolution (Storn & Price 1997) of many problems at once, in the unit cube.
+
+Mutants move toward one of the best members, as in JADE's current-to-pbest rule (Zhang & Sanderson 2009).
+"""
+
+from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.numerics.objective import Objective
+
+ELITE = 0.25
+"""Mutants move toward a member from this share of the best."""
+SCALES = (0.4, 0.9)
+"""Each mutant draws its scale from this range, which spares tuning it to the problem."""
+CROSSOVER = 0.9
+"""This share of the coordinates comes from the mutant. A high one suits correlated parameters."""
+
+
+@dataclass(frozen=True)
+class Evolved:
+    population: Array
+    """The members (P, N, k), best first."""
+    values: Array
+    settled: Array
+    """Marks the problems (P,) that stopped before the last generation was over."""
+
+
+def population_size(k: int) -> int:
+    """Return a number of members that keeps a search of k parameters diverse."""
+    return 20 + 6 * k
 
 
 def evolve(
@@ -11,38 +38,61 @@ def evolve(
     population: Array,
     which: Array,
     generations: int,
-    spread: float,
+    tolerance: float,
     rng: Rng,
-    patience: int = 10**9,
-) -> tuple[Array, Array, Array]:
-    """Evolve populations (P, N, k) until each one's better half is within `spread` of its best, or
-    the best has gained less than that in `patience` generations.
+    patience: float = inf,
+) -> Evolved:
+    """Evolve populations (P, N, k) of the problems `which` (P,).
 
-    Returns the populations and their values (P, N), best first, and which problems got there.
+    One settles when its better half is within the tolerance of its best, or when the best has gained less than
+    that in `patience` generations.
     """
-    population, values = population.copy(), objective.values(population, which)
-    size, k = population.shape[1:]
-    live, record, since = np.arange(len(population)), values.max(axis=1), np.zeros(len(population))
+    problems, size, _ = population.shape
+    population = population.copy()
+    values = objective.values(population, which)
+    record = values.max(axis=1)
+    record_generation = np.zeros(problems)
+    live = np.arange(problems)
     for generation in range(generations):
-        now, rows = population[live], np.arange(len(live))[:, None]
-        ranked = np.argsort(-values[live], axis=1)
-        elite = now[rows, ranked[:, rng.integers(max(size // 4, 1), size=size)]]
-        first = rng.integers(size, size=(len(live), size))
-        second = (first + rng.integers(1, size, size=first.shape)) % size
-        scale = rng.uniform(0.4, 0.9, (len(live), size, 1))
-        mutant = now + scale * (elite - now + now[rows, first] - now[rows, second])
-        trial = np.where(rng.random(now.shape) < max(0.9, 1 / k), mutant, now)
-        # A coordinate that leaves the cube goes halfway to the bound, which keeps the population diverse.
-        trial = np.where(trial < 0, now / 2, np.where(trial > 1, (now + 1) / 2, trial))
-        scores = objective.values(trial, which[live])
-        better = scores >= values[live]
-        population[live] = np.where(better[..., None], trial, now)
-        values[live] = np.where(better, scores, values[live])
+        parents = population[live]
+        children = _crossed(parents, _mutants(parents, values[live], rng), rng)
+        child_values = objective.values(children, which[live])
+        better = child_values >= values[live]
+        population[live] = np.where(better[..., None], children, parents)
+        values[live] = np.where(better, child_values, values[live])
+
         ordered = np.sort(values[live], axis=1)
-        risen = live[ordered[:, -1] >= record[live] + spread]
-        record[risen], since[risen] = values[risen].max(axis=1), generation
-        gathered = ordered[:, size // 2] > ordered[:, -1] - spread
-        if not (live := live[~gathered & (generation - since[live] < patience)]).size:
+        best = ordered[:, -1]
+        risen = best >= record[live] + tolerance
+        record[live[risen]] = best[risen]
+        record_generation[live[risen]] = generation
+        gathered = ordered[:, size // 2] > best - tolerance
+        stalled = generation - record_generation[live] >= patience
+        live = live[~gathered & ~stalled]
+        if not live.size:
             break
-    rows, ranked = np.arange(len(population))[:, None], np.argsort(-values, axis=1, kind="stable")
-    return population[rows, ranked], values[rows, ranked], ~np.isin(rows[:, 0], live)
+    rows = np.arange(problems)[:, None]
+    ranked = np.argsort(-values, axis=1, kind="stable")
+    return Evolved(population[rows, ranked], values[rows, ranked], ~np.isin(np.arange(problems), live))
+
+
+def _mutants(parents: Array, values: Array, rng: Rng) -> Array:
+    """Move each member toward one of the elite, and along the difference between two others."""
+    problems, size, _ = parents.shape
+    rows = np.arange(problems)[:, None]
+    ranked = np.argsort(-values, axis=1)
+    elite_ranks = rng.integers(max(int(ELITE * size), 1), size=size)
+    elite = parents[rows, ranked[:, elite_ranks]]
+    first = rng.integers(size, size=(problems, size))
+    second = (first + rng.integers(1, size, size=first.shape)) % size
+    scale = rng.uniform(*SCALES, (problems, size, 1))
+    return parents + scale * (elite - parents + parents[rows, first] - parents[rows, second])
+
+
+def _crossed(parents: Array, mutants: Array, rng: Rng) -> Array:
+    """Mix the coordinates of each parent and its mutant."""
+    crossover = CROSSOVER if parents.shape[2] > 1 else 1
+    children = np.where(rng.random(parents.shape) < crossover, mutants, parents)
+    # A coordinate that leaves the cube goes halfway to the bound, which keeps the population diverse.
+    children = np.where(children < 0, parents / 2, children)
+    return np.where(children > 1, (parents + 1) / 2, children)

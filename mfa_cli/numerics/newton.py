@@ -5,15 +5,50 @@ BFGS update, whichever foretold the last gain better. Steps are damped as in Lev
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.numerics.objective import Objective
+from mfa_cli.numerics.quadratic import bfgs_update, bounded_step, dot, promised_gain, quadratic_form
 
 MAX_ITERATIONS = 200
+
 FIRST_DAMPING = 100.0
-"""A curvature that keeps the first steps within about a tenth of the cube, and so in their start's basin."""
+"""This curvature keeps the first steps within about a tenth of the cube, and so in their start's basin."""
+SLIGHT_DAMPING = 1e-2
+"""This lets a step cross the whole cube, and so counts as none."""
+LEAST_DAMPING = 1e-6
+"""This keeps the equations solvable along a flat direction."""
+GOOD_RATIO = 0.6
+"""A step that gains more than this share of its promise lowers the damping."""
+RELIEF = 0.2
+"""It does so by this factor."""
+POOR_RATIOS = np.array([-3, 0, 0.25])
+PENALTIES = np.array([4, 1.5, 0.5, 0])
+"""A step that gains up to each of POOR_RATIOS of its promise adds so many times its curvature to the damping.
+Adding it once halves the next step, whatever the problem's scale."""
+NEAR_TOP = 1
+"""BFGS updates pile up only where less than this is left to gain, since further off the curvature keeps changing."""
+
+UNDAMPED_MARGIN = 10
+"""Without damping, a climb that has ended may still promise this many times the tolerance."""
+CLOSE_ENOUGH = 1e-3
+"""A climb has converged if it promises less than this, even where it cannot reach its tolerance."""
+MOST_RESTARTS = 2
+
+FREE_ITERATIONS = 2
+"""No start is given up before it has had this many steps."""
+JOINED = 0.3
+"""A start has joined the leader within this squared distance, in standard errors."""
+JOINING_CURVATURE = 200
+"""This is added for that distance, so that starts far apart on a flat ridge have not joined."""
+HOPELESS_GAP = 2
+HOPELESS_STEPS = 100
+"""A start is hopeless if so many steps like its next one would leave it over HOPELESS_GAP below the leader."""
+TRUSTED_DAMPING = 30
+"""Above this damping a step is short by force, and says little of what is left to gain."""
 
 
 @dataclass(frozen=True)
@@ -28,110 +63,151 @@ class Ascent:
 
 def ascend(objective: Objective, starts: Array, which: Array, tolerance: float) -> Ascent:
     """Climb from starts (P, S, k) of the problems `which` (P,) until less than `tolerance` is left to gain."""
-    problems, per, k = starts.shape
-    point, owner = starts.reshape(-1, k).copy(), np.repeat(which, per)
-    value, gradient, outer = objective.derivatives(point, owner)
-    secant, use_secant = outer.copy(), np.zeros(len(point), bool)
-    damping, restarts = np.full(len(point), FIRST_DAMPING), np.zeros(len(point), int)
-    converged, live = np.zeros(len(point), bool), np.flatnonzero(np.isfinite(value))
+    climbs = _Climbs(objective, starts, which)
+    live = np.flatnonzero(np.isfinite(climbs.value))
     for iteration in range(MAX_ITERATIONS):
-        model = np.where(use_secant[live, None, None], secant[live], outer[live])
-        step, gain = bounded_step(point[live], gradient[live], model, damping[live])
-        done = gain < tolerance
-        if done.any():
-            # Damping can hide a gain, so stopping needs an undamped step that promises none either.
-            at = live[done]
-            _, left = bounded_step(point[at], gradient[at], outer[at], np.full(len(at), 1e-2))
-            converged[at] = left < max(10 * tolerance, 1e-3)
-            again = (left > 10 * tolerance) & (restarts[at] < 2)
-            at, place = at[again], np.flatnonzero(done)[again]
-            restarts[at] += 1
-            damping[at], secant[at], use_secant[at], model[place], done[place] = (1e-2, outer[at], 0, outer[at], 0)
-            step[place], gain[place] = bounded_step(point[at], gradient[at], outer[at], damping[at])
-        if per > 1 and iteration > 1:
-            done |= _beaten(point, value, outer, live, per, gain, damping)
-        live, step, gain, model = live[~done], step[~done], gain[~done], model[~done]
+        steps = climbs.propose(live)
+        done = climbs.finish(steps, tolerance)
+        if climbs.per_problem > 1 and iteration >= FREE_ITERATIONS:
+            done |= climbs.beaten(steps)
+        steps = steps.take(~done)
+        live = steps.climb
         if not live.size:
             break
-        step, gain = _shortened(step, gain, gradient[live], model, objective.stride)
-        trial = np.clip(point[live] + step, 0, 1)
-        new_value, new_gradient, new_outer = objective.derivatives(trial, owner[live])
-        rise, slope = new_value - value[live], _dot(gradient[live], step)
-        misses = [np.abs(slope - _form(matrix[live], step) / 2 - rise) for matrix in (secant, outer)]
-        use_secant[live] = misses[0] < misses[1]
-        # Adding the curvature along a poor step halves the next one, whatever the problem's scale.
-        along = _form(model, step) / _dot(step, step) + damping[live]
-        ratio = rise / gain
-        shrink = np.where(ratio > 0.25, 0, np.where(ratio > 0, 0.5, np.where(ratio > -3, 1.5, 4))) * along
-        damping[live] = np.maximum(damping[live] * np.where(ratio > 0.6, 0.2, 1) + shrink, 1e-6)
+        climbs.attempt(climbs.within_stride(steps))
+    return climbs.ends()
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """The next step of each of B climbs."""
+
+    climb: Array
+    """The index (B,) of the climb that takes it."""
+    move: Array
+    gain: Array
+    """The gain that it promises."""
+    curvature: Array
+    """The matrix (B, k, k) on which the promise rests."""
+
+    def take(self, kept: Array) -> Self:
+        return type(self)(self.climb[kept], self.move[kept], self.gain[kept], self.curvature[kept])
+
+
+class _Climbs:
+    """The state of the climb from every start, with a row for each."""
+
+    def __init__(self, objective: Objective, starts: Array, which: Array) -> None:
+        self.objective = objective
+        self.shape = starts.shape
+        self.per_problem = starts.shape[1]
+        self.problem = np.repeat(which, self.per_problem)
+        self.point = starts.reshape(-1, starts.shape[2]).copy()
+        first = objective.derivatives(self.point, self.problem)
+        self.value = first.value
+        self.gradient = first.gradient
+        self.bhhh = first.curvature
+        self.bfgs = first.curvature.copy()
+        count = len(self.point)
+        self.prefers_bfgs = np.zeros(count, bool)
+        self.damping = np.full(count, FIRST_DAMPING)
+        self.restarts = np.zeros(count, int)
+        self.converged = np.zeros(count, bool)
+
+    def propose(self, live: Array) -> _Steps:
+        curvature = np.where(self.prefers_bfgs[live, None, None], self.bfgs[live], self.bhhh[live])
+        move, gain = bounded_step(self.point[live], self.gradient[live], curvature, self.damping[live])
+        return _Steps(live, move, gain, curvature)
+
+    def finish(self, steps: _Steps, tolerance: float) -> Array:
+        """Mark the steps whose climb is over.
+
+        Damping can hide a gain. A climb whose undamped step still promises one restarts, with that step for its next.
+        """
+        done = steps.gain < tolerance
+        if not done.any():
+            return done
+        climb = steps.climb[done]
+        damping = np.full(len(climb), SLIGHT_DAMPING)
+        move, gain = bounded_step(self.point[climb], self.gradient[climb], self.bhhh[climb], damping)
+        self.converged[climb] = gain < max(UNDAMPED_MARGIN * tolerance, CLOSE_ENOUGH)
+
+        again = (gain > UNDAMPED_MARGIN * tolerance) & (self.restarts[climb] < MOST_RESTARTS)
+        self._restart(climb[again])
+        rows = np.flatnonzero(done)[again]
+        steps.move[rows] = move[again]
+        steps.gain[rows] = gain[again]
+        steps.curvature[rows] = self.bhhh[climb[again]]
+        done[rows] = False
+        return done
+
+    def _restart(self, climb: Array) -> None:
+        self.restarts[climb] += 1
+        self.damping[climb] = SLIGHT_DAMPING
+        self.bfgs[climb] = self.bhhh[climb]
+        self.prefers_bfgs[climb] = False
+
+    def beaten(self, steps: _Steps) -> Array:
+        """Mark the steps whose climb has joined its problem's leader, or has settled far below it."""
+        climb = steps.climb
+        first_rows = np.arange(0, len(self.value), self.per_problem)
+        leaders = first_rows + self.value.reshape(-1, self.per_problem).argmax(axis=1)
+        leader = leaders[climb // self.per_problem]
+        apart = self.point[climb] - self.point[leader]
+        joined = quadratic_form(self.bhhh[leader], apart) + JOINING_CURVATURE * dot(apart, apart) < JOINED
+        far_below = self.value[leader] - self.value[climb] > HOPELESS_GAP + HOPELESS_STEPS * steps.gain
+        hopeless = far_below & (self.damping[climb] < TRUSTED_DAMPING)
+        return (climb != leader) & (joined | hopeless)
+
+    def within_stride(self, steps: _Steps) -> _Steps:
+        """Shorten the steps that exceed the objective's stride."""
+        excess = (np.abs(steps.move) / self.objective.stride).max(axis=1, keepdims=True)
+        if (excess <= 1).all():
+            return steps
+        move = steps.move / np.maximum(excess, 1)
+        gain = promised_gain(self.gradient[steps.climb], steps.curvature, move)
+        return _Steps(steps.climb, move, gain, steps.curvature)
+
+    def attempt(self, steps: _Steps) -> None:
+        """Evaluate the steps, learn from how they did, and keep those that gain."""
+        point = np.clip(self.point[steps.climb] + steps.move, 0, 1)
+        there = self.objective.derivatives(point, self.problem[steps.climb])
+        rise = there.value - self.value[steps.climb]
+        self._choose_curvature(steps, rise)
+        self._adjust_damping(steps, rise)
+
         better = rise > 0
-        at = live[better]
-        base = np.where((use_secant[at] & (gain[better] < 1))[:, None, None], secant[at], new_outer[better])
-        secant[at] = _bfgs(base, step[better], gradient[at] - new_gradient[better])
-        point[at], value[at], converged[at] = trial[better], new_value[better], False
-        gradient[at], outer[at] = new_gradient[better], new_outer[better]
-    shape = (problems, per)
-    return Ascent(point.reshape(*shape, k), value.reshape(shape), outer.reshape(*shape, k, k), converged.reshape(shape))
+        climb = steps.climb[better]
+        gradient = there.gradient[better]
+        bhhh = there.curvature[better]
+        piles_up = self.prefers_bfgs[climb] & (steps.gain[better] < NEAR_TOP)
+        base = np.where(piles_up[:, None, None], self.bfgs[climb], bhhh)
+        self.bfgs[climb] = bfgs_update(base, steps.move[better], self.gradient[climb] - gradient)
+        self.bhhh[climb] = bhhh
+        self.gradient[climb] = gradient
+        self.point[climb] = point[better]
+        self.value[climb] = there.value[better]
+        self.converged[climb] = False
 
+    def _choose_curvature(self, steps: _Steps, rise: Array) -> None:
+        linear_gain = dot(self.gradient[steps.climb], steps.move)
+        bfgs_miss = linear_gain - quadratic_form(self.bfgs[steps.climb], steps.move) / 2 - rise
+        bhhh_miss = linear_gain - quadratic_form(self.bhhh[steps.climb], steps.move) / 2 - rise
+        self.prefers_bfgs[steps.climb] = np.abs(bfgs_miss) < np.abs(bhhh_miss)
 
-def bounded_step(point: Array, gradient: Array, matrix: Array, damping: Array) -> tuple[Array, Array]:
-    """The damped Newton step within the cube, by an active set, and the gain that it promises."""
-    k = point.shape[1]
-    diagonal = np.arange(k)
-    damped = matrix.copy()
-    damped[:, diagonal, diagonal] = damped[:, diagonal, diagonal] * (1 + 1e-11) + damping[:, None]
-    held = ((point <= 0) & (gradient <= 0)) | ((point >= 1) & (gradient >= 0))
-    step, rows = np.zeros_like(point), np.arange(len(point))
-    for _ in range(k):
-        free, so_far, system = ~held[rows], step[rows], damped[rows]
-        residual = (gradient[rows] - (system @ so_far[..., None])[..., 0]) * free
-        system *= free[:, None] & free[..., None]
-        system[:, diagonal, diagonal] += ~free
-        move = np.linalg.solve(system, residual[..., None])[..., 0]
-        # Go as far as the first bound, hold that coordinate there, and solve again for the rest.
-        edge = np.where(move > 0, 1.0, 0.0) - point[rows]
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            room = np.where(move != 0, (edge - so_far) / move, np.inf)
-        share = np.clip(room.min(axis=1, keepdims=True), 0, 1)
-        hit = room <= share
-        step[rows] = np.where(hit, edge, so_far + share * move)
-        held[rows] |= hit
-        if not (rows := rows[share[:, 0] < 1]).size:
-            break
-    return step, _dot(gradient, step) - _form(matrix, step) / 2
+    def _adjust_damping(self, steps: _Steps, rise: Array) -> None:
+        damping = self.damping[steps.climb]
+        ratio = rise / steps.gain
+        along_step = quadratic_form(steps.curvature, steps.move) / dot(steps.move, steps.move) + damping
+        penalty = PENALTIES[(ratio[:, None] > POOR_RATIOS).sum(axis=1)]
+        relief = np.where(ratio > GOOD_RATIO, RELIEF, 1)
+        self.damping[steps.climb] = np.maximum(relief * damping + penalty * along_step, LEAST_DAMPING)
 
-
-def _shortened(step: Array, gain: Array, gradient: Array, matrix: Array, stride: Array | float) -> tuple[Array, Array]:
-    """Shrink the steps that exceed the stride, and return all steps with the gains that they promise."""
-    excess = (np.abs(step) / stride).max(axis=1, keepdims=True)
-    if (excess <= 1).all():
-        return step, gain
-    step = step / np.maximum(excess, 1)
-    return step, _dot(gradient, step) - _form(matrix, step) / 2
-
-
-def _beaten(point: Array, value: Array, outer: Array, live: Array, per: int, gain: Array, damping: Array) -> Array:
-    """Starts that have joined their problem's leader, or that have settled far below it."""
-    leader = (value.reshape(-1, per).argmax(axis=1) + np.arange(0, len(value), per))[live // per]
-    apart = point[live] - point[leader]
-    joined = _form(outer[leader], apart) + 200 * _dot(apart, apart) < 0.3
-    hopeless = (value[leader] - value[live] > 2 + 100 * gain) & (damping[live] < 30)
-    return (live != leader) & (joined | hopeless)
-
-
-def _bfgs(matrix: Array, step: Array, change: Array) -> Array:
-    """With Powell's damping, which keeps the matrix positive definite."""
-    image = (matrix @ step[..., None])[..., 0]
-    expected, seen = np.maximum(_dot(step, image), 1e-30), _dot(step, change)
-    mix = np.where(seen < 0.2 * expected, 0.8 * expected / np.maximum(expected - seen, 1e-30), 1)[:, None]
-    gained = (mix * change + (1 - mix) * image) / np.sqrt(np.maximum(seen, 0.2 * expected))[:, None]
-    lost = image / np.sqrt(expected)[:, None]
-    return matrix + gained[:, None] * gained[..., None] - lost[:, None] * lost[..., None]
-
-
-def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("bk,bk->b", a, b)
-
-
-def _form(matrix: Array, vector: Array) -> Array:
-    return _dot(np.einsum("bjk,bk->bj", matrix, vector), vector)
+    def ends(self) -> Ascent:
+        problems, starts, k = self.shape
+        return Ascent(
+            point=self.point.reshape(problems, starts, k),
+            value=self.value.reshape(problems, starts),
+            curvature=self.bhhh.reshape(problems, starts, k, k),
+            converged=self.converged.reshape(problems, starts),
+        )

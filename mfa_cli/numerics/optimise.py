@@ -2,30 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
-from functools import partial
 from math import ceil
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.numerics.evolution import evolve
-from mfa_cli.numerics.newton import FIRST_DAMPING, Ascent, ascend, bounded_step
+from mfa_cli.numerics.evolution import Evolved, evolve, population_size
+from mfa_cli.numerics.newton import FIRST_DAMPING, Ascent, ascend
 from mfa_cli.numerics.objective import Objective
-from mfa_cli.numerics.surface import quadratic_surface
 
-MOST_BORROWED = 500
 NEGLIGIBLE = 0.01
 """A gain in log-likelihood of less than this does not count as a higher maximum."""
+SAME_HEIGHT = 1e-3
+"""Two climbs that end within this of each other have reached the same height."""
+MOST_BORROWED = 500
+"""A problem is tried at so many of the others' maxima at most, which keeps the cost linear in their number."""
 IDLE_CURVATURE = 1e-6
+"""A parameter with a lower curvature has no effect."""
 IDLE_VALUES = np.array([0, 0.15, 0.55, 1])
+"""An idle parameter is tried at these places in its usual range."""
 BESIDE = 1e-9
 JUMP = 0.01
 """A likelihood jumps at a face if it is this much higher there than BESIDE it."""
 HOPS = np.array([1.5, 2.5, 4, 6.5, 10])
 """These are the distances, in standard errors, at which a ridge is scanned."""
+HOP_POWER = 1.5
+"""A smooth peak falls with the square of the distance. Points that fall by a lower power lie near another."""
 HOP_STARTS = 3
 MOST_HOPS = 5
 MOST_RESCUES = 5
+RESCUE_TOLERANCE = 1e-5
+"""Evolution is slow to gather a population more closely than this, and Newton steps follow it anyway."""
+RESCUE_DECADES = 5
+"""Members surround a stalled point at distances from 1 down to 10 to the minus this."""
+FIRST_BARRIER = 2
+"""The barrier starts at 10 to the minus this share of the total weight, and falls tenfold at each stage."""
+LAST_BARRIER = 6.5
+"""It ends just above 10 to the minus this, in units of log-likelihood."""
 
 
 @dataclass(frozen=True)
@@ -45,27 +58,30 @@ NO_EXTRAS = Extras()
 @dataclass(frozen=True)
 class Maxima:
     point: Array
-    """(P, k)."""
+    """The highest point (P, k) of each problem."""
     value: Array
     curvature: Array
-    """(P, k, k), positive semi-definite: near minus the Hessian where the model fits."""
+    """A positive semi-definite matrix (P, k, k), which is near minus the Hessian where the model fits."""
     converged: Array
     local: Ascent
     """Where every start ended."""
 
 
 def best_of(local: Ascent) -> Maxima:
-    rows, best = np.arange(len(local.value)), local.value.argmax(axis=1)
+    """Return each problem's highest end. It has converged if any climb that reached its height has."""
+    rows = np.arange(len(local.value))
+    best = local.value.argmax(axis=1)
     value = local.value[rows, best]
-    confirmed = (local.converged & (local.value >= value[:, None] - 1e-3)).any(axis=1)
-    return Maxima(local.point[rows, best], value, local.curvature[rows, best], confirmed & np.isfinite(value), local)
+    as_high = local.value >= value[:, None] - SAME_HEIGHT
+    converged = (local.converged & as_high).any(axis=1) & np.isfinite(value)
+    return Maxima(local.point[rows, best], value, local.curvature[rows, best], converged, local)
 
 
 def maximise(objective: Objective, starts: Array, tolerance: float, rng: Rng, extras: Extras = NO_EXTRAS) -> Maxima:
     """Take Newton steps from every start (P, S, k), look for higher maxima, and evolve the problems that fail."""
     local = ascend(objective, starts, np.arange(len(starts)), tolerance)
     if objective.slack:
-        inside = _along_walls(objective, starts, tolerance)
+        inside = _along_constraints(objective, starts, tolerance)
         local = Ascent(*(np.concatenate(pair, axis=1) for pair in zip(astuple(local), astuple(inside))))
     search = _Search(objective, tolerance, local)
     search.wake_idle_parameters()
@@ -91,12 +107,17 @@ class _Search:
         if not len(which):
             return np.empty(0)
         again = ascend(self.objective, starts, which, self.tolerance)
-        best = np.arange(len(which)), again.value.argmax(axis=1)
+        rows = np.arange(len(which))
+        best = again.value.argmax(axis=1)
         worst = self.local.value[which].argmin(axis=1)
-        kept = again.value[best] >= self.local.value[which, worst]
-        for name in ("point", "value", "curvature", "converged"):
-            getattr(self.local, name)[which[kept], worst[kept]] = getattr(again, name)[best][kept]
-        return again.value[best]
+        kept = again.value[rows, best] >= self.local.value[which, worst]
+        source = rows[kept], best[kept]
+        target = which[kept], worst[kept]
+        self.local.point[target] = again.point[source]
+        self.local.value[target] = again.value[source]
+        self.local.curvature[target] = again.curvature[source]
+        self.local.converged[target] = again.converged[source]
+        return again.value[rows, best]
 
     def wake_idle_parameters(self) -> None:
         """Try other values of the parameters that have no effect at the best point.
@@ -136,15 +157,10 @@ class _Search:
             if not which.size:
                 return
             found = best_of(self.local)
-            k = found.point.shape[1]
-            covariance = np.linalg.inv(found.curvature[which] + FIRST_DAMPING * np.eye(k))
-            ridges = covariance / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))[..., None]
-            steps = np.concatenate([ridges, -ridges], axis=1)[:, :, None] * HOPS[:, None]
-            points = np.clip(found.point[which, None, None] + steps, 0, 1).reshape(len(which), -1, k)
+            points = _along_ridges(found.point[which], found.curvature[which])
             drops = found.value[which, None] - self.objective.values(points, which)
-            # A smooth peak falls with the square of the distance. The points that fall far less lie near another.
-            promise = drops / np.tile(HOPS, 2 * k) ** 1.5
-            best = np.argsort(promise, axis=1)[:, :HOP_STARTS, None]
+            steepness = drops / np.resize(HOPS, drops.shape[1]) ** HOP_POWER
+            best = np.argsort(steepness, axis=1)[:, :HOP_STARTS, None]
             reached = self.climb(which, np.take_along_axis(points, best, axis=1))
             which = which[reached > found.value[which] + NEGLIGIBLE]
 
@@ -153,7 +169,7 @@ class _Search:
         found = best_of(self.local)
         others = found.point[:: ceil(len(found.point) / MOST_BORROWED)]
         values = table(others)
-        beaten = np.flatnonzero(values.max(axis=1) > found.value + 1e-3)
+        beaten = np.flatnonzero(values.max(axis=1) > found.value + SAME_HEIGHT)
         self.climb(beaten, others[values[beaten].argmax(axis=1), None])
 
     def confirmed(self, rng: Rng) -> Maxima:
@@ -164,73 +180,56 @@ class _Search:
         for _ in range(MOST_RESCUES):
             if not unsure.size:
                 break
-            point, value, settled = _evolve_around(self.objective, found.point[unsure], unsure, self.tolerance, rng)
-            again = self.climb(unsure, point[:, None])
+            evolved = _evolve_around(self.objective, found.point[unsure], unsure, self.tolerance, rng)
+            again = self.climb(unsure, evolved.population[:, :1])
             # A maximum on a kink or a flat, curved ridge keeps a gradient. It stands if neither method gains on it.
-            stands = again < np.where(settled, value, found.value[unsure]) + NEGLIGIBLE
+            stands = again < np.where(evolved.settled, evolved.values[:, 0], found.value[unsure]) + NEGLIGIBLE
             found = best_of(self.local)
             confirmed[unsure] = found.converged[unsure] | stands
             unsure = unsure[~confirmed[unsure] & np.isfinite(found.value[unsure])]
         return replace(found, converged=confirmed)
 
 
-def _along_walls(objective: Objective, starts: Array, tolerance: float) -> Ascent:
-    """Newton steps stall against a wall. A log barrier that fades by stages lets them slide along it."""
-    which, points = np.arange(len(starts)), starts
-    for barrier in 10.0 ** -np.arange(2, np.log10(objective.weights.sum(axis=1).max() + 1) + 6.5):
-        path = ascend(replace(objective, barrier=barrier), points, which, tolerance / 10)
-        points = path.point
-    value, _, curvature = objective.derivatives(points.reshape(-1, points.shape[2]), which.repeat(points.shape[1]))
-    return Ascent(points, value.reshape(path.value.shape), curvature.reshape(path.curvature.shape), path.converged)
+def _along_ridges(point: Array, curvature: Array) -> Array:
+    """Return points (P, 2 k len(HOPS), k) on either side of maxima (P, k), along each parameter's ridge."""
+    problems, k = point.shape
+    covariance = np.linalg.inv(curvature + FIRST_DAMPING * np.eye(k))
+    ridges = covariance / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))[..., None]
+    steps = np.concatenate([ridges, -ridges], axis=1)[:, :, None] * HOPS[:, None]
+    return np.clip(point[:, None, None] + steps, 0, 1).reshape(problems, -1, k)
 
 
-def _evolve_around(
-    objective: Objective, stalled: Array, which: Array, tolerance: float, rng: Rng
-) -> tuple[Array, Array, Array]:
-    """The best point and value of each problem, and whether its population has settled."""
-    k = stalled.shape[1]
-    population = objective.spread(rng.random((len(stalled), 20 + 6 * k, k)))
-    # Half the population surrounds the point that stalled, at distances of every order.
-    distance = 10 ** -rng.uniform(0, 5, (*population[:, ::2].shape[:2], 1))
-    population[:, ::2] = np.clip(stalled[:, None] + (population[:, ::2] - 0.5) * distance, 0, 1)
+def _along_constraints(objective: Objective, starts: Array, tolerance: float) -> Ascent:
+    """Climb under a log barrier that fades by stages. Plain steps stall at a constraint, and these slide along it."""
+    problems, per_problem, k = starts.shape
+    which = np.arange(problems)
+    total_weight = objective.weights.sum(axis=1).max()
+    points = starts
+    for barrier in 10.0 ** -np.arange(FIRST_BARRIER, np.log10(total_weight + 1) + LAST_BARRIER):
+        stage = ascend(replace(objective, barrier=barrier), points, which, tolerance / 10)
+        points = stage.point
+    plain = objective.derivatives(points.reshape(-1, k), which.repeat(per_problem))
+    value = plain.value.reshape(stage.value.shape)
+    return replace(stage, value=value, curvature=plain.curvature.reshape(stage.curvature.shape))
+
+
+def _evolve_around(objective: Objective, stalled: Array, which: Array, tolerance: float, rng: Rng) -> Evolved:
+    """Evolve populations of which half surround the points (P, k) that stalled, at distances of every order."""
+    problems, k = stalled.shape
+    population = objective.spread(rng.random((problems, population_size(k), k)))
+    half = population[:, ::2]
+    distance = 10 ** -rng.uniform(0, RESCUE_DECADES, (*half.shape[:2], 1))
+    population[:, ::2] = np.clip(stalled[:, None] + (half - 0.5) * distance, 0, 1)
     population[:, 0] = stalled
-    spread, patience = max(tolerance, 1e-5), 10 + 3 * k
-    population, values, settled = evolve(objective, population, which, 100 + 40 * k, spread, rng, patience)
-    return population[:, 0], values[:, 0], settled
+    tolerance = max(tolerance, RESCUE_TOLERANCE)
+    return evolve(objective, population, which, 100 + 40 * k, tolerance, rng, patience=10 + 3 * k)
 
 
 def maximise_by_evolution(objective: Objective, population: Array, generations: int, rng: Rng) -> Maxima:
-    """Differential evolution alone, for a set number of generations."""
+    """Maximise by differential evolution alone, for a set number of generations."""
     which = np.arange(len(population))
-    population, values, _ = evolve(objective, population, which, generations, 0, rng)
-    curvature = objective.derivatives(population[:, 0], which)[2]
-    return best_of(Ascent(population[:, :1], values[:, :1], curvature[:, None], np.isfinite(values[:, :1])))
-
-
-def maximise_noisy(objective: Objective, population: Array, rng: Rng) -> Maxima:
-    """Evolve populations (P, N, k) to the top of a noisy likelihood, then locate it by regression.
-
-    The best point seen is mostly the luckiest one; a quadratic through many points averages the luck away.
-    """
-    problems, _, k = population.shape
-    which = np.arange(problems)
-    population, _, settled = evolve(objective, population, which, 40 + 10 * k, 1 + k / 2, rng)
-    point, curvature = np.empty((problems, k)), np.empty((problems, k, k))
-    for p in range(problems):
-        top = population[p, : population.shape[1] * 3 // 4]
-        centre, covariance = top.mean(axis=0), np.atleast_2d(np.cov(top.T)) + 1e-8 * np.eye(k)
-        for pairs, radius in ((2, 1.2), (3, 1.0), (7, 0.8)):
-            axes = np.linalg.cholesky(covariance)
-            gradient, matrix = quadratic_surface(partial(objective.of, p), centre, radius * axes, pairs, rng)
-            # In the units of the cloud, curvature below 1/4 is not to be trusted, and would throw the step far.
-            size, basis = np.linalg.eigh(axes.T @ matrix @ axes)
-            whitened = np.linalg.inv(axes).T @ basis
-            matrix = (whitened * np.maximum(size, 0.25)) @ whitened.T
-            step = bounded_step(centre[None], gradient[None], matrix[None], np.ones(1))[0][0]
-            centre = np.clip(centre + step / max(1, np.linalg.norm(np.linalg.solve(axes, step)) / 3), 0, 1)
-            covariance = np.linalg.inv(matrix + 12 * np.eye(k))
-        possible = np.isfinite(objective.of(p, centre[None])[0])
-        point[p], curvature[p] = centre if possible else population[p, 0], matrix
-    return best_of(
-        Ascent(point[:, None], objective.values(point[:, None], which), curvature[:, None], settled[:, None])
-    )
+    evolved = evolve(objective, population, which, generations, tolerance=0, rng=rng)
+    point = evolved.population[:, :1]
+    value = evolved.values[:, :1]
+    curvature = objective.derivatives(point[:, 0], which).curvature
+    return best_of(Ascent(point, value, curvature[:, None], np.isfinite(value)))

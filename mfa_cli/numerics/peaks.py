@@ -14,11 +14,17 @@ MOST_PEAKS = 64
 DEPTH = 10.0
 """Peaks further below the highest than this are left to the sampler."""
 SHARP = 400.0
-"""A curvature above which a peak is too narrow for draws from the whole cube to find."""
+"""A peak with a higher curvature is too narrow for draws from the whole cube to find."""
 APART = 4.0
 """Two maxima are distinct where they lie further apart than this, in squared standard errors."""
 FLATTEST = 8.0
 """This curvature is added to every direction, so that the ends of a flat ridge count as distinct."""
+RIVAL = 1.0
+"""A peak within this of the highest rivals it."""
+RIDGE = 10
+"""Peaks whose lowest curvature is below this lie on a ridge, which runs through much of the cube."""
+TOLERANCE = 1e-3
+"""A peak only places a component of a proposal, so its climb may be rough."""
 
 
 def _squared_distance(apart: Array, curvature: Array) -> Array:
@@ -43,6 +49,8 @@ def highest_distinct(ends: Ascent, count: int) -> Ascent:
 
 @dataclass
 class Peaks:
+    """Distinct maxima, in the order in which they were found."""
+
     points: Array
     values: Array
     curvatures: Array
@@ -54,27 +62,33 @@ class Peaks:
         return peaks
 
     def _add(self, points: Array, values: Array, curvatures: Array) -> int:
-        before, floor = len(self.values), self.values.max(initial=values.max()) - DEPTH
+        """Add the maxima that are high and distinct enough, and return their number."""
+        before = len(self.values)
+        floor = self.values.max(initial=values.max()) - DEPTH
         for at in np.argsort(-values, kind="stable"):
             distance = _squared_distance(self.points - points[at], self.curvatures)
             if values[at] > floor and (distance > APART).all() and len(self.values) < MOST_PEAKS:
-                self.points, self.values = (np.vstack([self.points, points[at]]), np.append(self.values, values[at]))
+                self.points = np.vstack([self.points, points[at]])
+                self.values = np.append(self.values, values[at])
                 self.curvatures = np.vstack([self.curvatures, curvatures[[at]]])
         return len(self.values) - before
 
     def complete(self, objective: Objective, problem: int, spread: Callable[[Array], Array], rng: Rng) -> bool:
         """Where sharp peaks rival each other, as in a symmetric model, search until no new one turns up.
 
-        False if there are too many to hold.
+        Return False if there are too many to hold.
         """
         sharp = np.linalg.eigvalsh(self.curvatures)[:, -1] > SHARP
-        if (sharp & (self.values > self.values.max() - 1)).sum() < 2:
+        high = self.values > self.values.max() - RIVAL
+        if np.count_nonzero(sharp & high) < 2:
             return True
         while len(self.values) < MOST_PEAKS:
+            # With a dozen starts for each known peak, one more like them is unlikely to be missed.
+            count = 40 + 12 * len(self.values)
             # Each start is a problem of its own, so that none is given up for trailing another.
-            starts = spread(rng.random((40 + 12 * len(self.values), 1, self.points.shape[1])))
-            ends = ascend(objective, starts, np.full(len(starts), problem), 1e-3)
+            starts = spread(rng.random((count, 1, self.points.shape[1])))
+            ends = ascend(objective, starts, np.full(count, problem), TOLERANCE)
             if not self._add(ends.point[:, 0], ends.value[:, 0], ends.curvature[:, 0]):
                 return True
         # Along a ridge there is no end of maxima, and those found cover it.
-        return bool(np.median(np.linalg.eigvalsh(self.curvatures)[:, 0]) < 10)
+        return bool(np.median(np.linalg.eigvalsh(self.curvatures)[:, 0]) < RIDGE)

@@ -7,9 +7,9 @@ from scipy import optimize, stats
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.importance import estimate_from, log_integral
 from mfa_cli.numerics.mixture import Mixture
-from mfa_cli.numerics.newton import bounded_step
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import maximise
+from mfa_cli.numerics.quadratic import bounded_step
 from mfa_cli.numerics.sequential import standard_error, until_precise
 from mfa_cli.numerics.weights import effective_size, tempered
 
