@@ -25,10 +25,8 @@ COMPONENTS = 6
 """A fitted proposal has up to this many."""
 GOOD_EFFICIENCY = 0.6
 """Once this share of the draws is effective, adapting has little left to gain."""
-PROGRESS = 1.1
-"""A pilot round that raises the efficiency by less than this factor has stalled."""
-FAST_PROGRESS = 1.3
-"""After a round that raises it by less than this, the next one is twice as large."""
+PROGRESS = 1.3
+"""A pilot round that raises the efficiency by less than this factor has stalled, and the next is twice as large."""
 PAYBACK = 3
 """Another pilot round pays only if the estimate needs more than this many times its draws."""
 STALLED_PAYBACK = 12
@@ -140,10 +138,11 @@ def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float
             break
         if pilot.ess:
             proposal = _refitted(draws, guess)
-        payback = STALLED_PAYBACK if efficiency < PROGRESS * last_efficiency else PAYBACK
+        stalled = efficiency < PROGRESS * last_efficiency or not pilot.ess
+        payback = STALLED_PAYBACK if stalled else PAYBACK
         if pilot.converged and needed < payback * pilot.draws:
             break
-        if efficiency < FAST_PROGRESS * last_efficiency or not pilot.ess:
+        if stalled:
             if size >= BATCH:
                 break
             size = min(2 * size, BATCH)
