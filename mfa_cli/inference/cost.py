@@ -4,25 +4,49 @@ from mfa_cli.core.design import Design
 from mfa_cli.models.model import Model
 
 SIZES = (2500, 1000, 500, 250, 100, 50, 25, 10, 5, 2, 1)
+"""A task holds a round number of data sets, so that most tasks survive a rise in `datasets`."""
 TERMS_PER_TASK = 50_000
+"""This bounds a task's memory."""
 SECONDS_PER_TASK = 2.0
+"""This is long beside the cost of sending and saving a task, and short enough to lose."""
+
+SECONDS_PER_CALL = 3e-7
+"""A parameter vector costs this much in a batch, before any trial is scored."""
+SECONDS_PER_SIMULATOR_CALL = 3e-4
 SECONDS_PER_SIMULATED_TRIAL = 1e-7
+TRUNCATION_FACTOR = 3
+"""A truncated likelihood also needs the distribution function at both ends of the range."""
+NEWTON_STEPS = 10
+"""A climb takes about this many steps."""
+OWN_STARTS = 3
+"""A model that offers starts has about this many."""
+
+PILOT_DRAWS = 5000
+WEIGHT_VARIANCE = 1.5
+"""After its pilot draws, an importance sampler takes about this / precision^2 more."""
+SECONDS_PER_DETERMINANT = 2e-6
+SECONDS_PER_COSTLY_INFORMATION = 1e-3
+"""The information at one point takes about this long where the model has no closed form."""
 
 
 def likelihood_seconds(model: Model, design: Design) -> float:
     if model.noisy:
-        trials = 0 if design.trees and not model.family.defines("simulate") else model.family.simulations
+        simulates_counts = design.trees and not model.family.defines("simulate")
+        trials = 0 if simulates_counts else model.family.simulations
         stimuli = design.stimuli.values.shape[1] if design.stimuli else 1
-        return len(design.cells) * stimuli * (3e-4 + trials * SECONDS_PER_SIMULATED_TRIAL)
-    truncated = design.rt_range != Design().rt_range
-    return 3e-7 + (1 + 2 * truncated) * design.size * model.family.cost(model.cells(model.space.high)[0])
+        return len(design.cells) * stimuli * (SECONDS_PER_SIMULATOR_CALL + trials * SECONDS_PER_SIMULATED_TRIAL)
+    factor = 1 if design.rt_range == Design().rt_range else TRUNCATION_FACTOR
+    seconds_per_term = model.family.cost(model.cells(model.space.high)[0])
+    return SECONDS_PER_CALL + factor * design.size * seconds_per_term
 
 
 def evaluations(model: Model) -> int:
-    """Of the likelihood, in one fit."""
+    """Return how often one fit evaluates the likelihood."""
     if model.noisy:
+        # Both the population and its generations grow with k.
         return 100 + 70 * model.k**2
-    return 1 + 10 * (model.k + 1) * (3 if model.family.has_starts else 2 + model.k)
+    starts = OWN_STARTS if model.family.has_starts else 2 + model.k
+    return 1 + starts * NEWTON_STEPS * (model.k + 1)
 
 
 def fit_seconds(model: Model, design: Design) -> float:
@@ -30,12 +54,19 @@ def fit_seconds(model: Model, design: Design) -> float:
 
 
 def fia_seconds(model: Model, design: Design, precision: float) -> float:
-    each = 2e-6 + 3 * model.k * likelihood_seconds(model, design) if model.family.closed_form else 1e-3
-    return (5000 + 1.5 / precision**2) * each
+    draws = PILOT_DRAWS + WEIGHT_VARIANCE / precision**2
+    if not model.family.closed_form:
+        return draws * SECONDS_PER_COSTLY_INFORMATION
+    return draws * (SECONDS_PER_DETERMINANT + 3 * model.k * likelihood_seconds(model, design))
+
+
+def evidence_evaluations(model: Model, precision: float) -> float:
+    """Return how often one evidence evaluates the likelihood. Awkward posteriors triple what a normal one takes."""
+    pilot_draws = 1000 + 300 * model.k
+    return 3 * (pilot_draws + WEIGHT_VARIANCE / precision**2)
 
 
 def batch_size(terms: int, seconds: float, most: int = 250) -> int:
-    """Data sets in a task, given the size and cost of one. A round number, so that most tasks survive a rise
-    in `datasets`."""
+    """Return the number of data sets in a task, given the size and the cost of one."""
     limit = min(most, TERMS_PER_TASK / terms, SECONDS_PER_TASK / seconds)
     return next((size for size in SIZES if size <= limit), 1)

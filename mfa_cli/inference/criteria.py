@@ -11,7 +11,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.precision import ERRORS_ALLOWED
 from mfa_cli.core.task import Result, Runner, Task
 from mfa_cli.core.trials import Trials
-from mfa_cli.inference.cost import evaluations, likelihood_seconds
+from mfa_cli.inference.cost import evaluations, evidence_evaluations, likelihood_seconds
 from mfa_cli.inference.cross_validation import cross_validate
 from mfa_cli.inference.evidence import evidence, prior_mass
 from mfa_cli.inference.fia import fia
@@ -30,9 +30,20 @@ CONFINED = ("nml", "fia")
 """These criteria maximise the likelihood within the ranges that their penalty covers."""
 FOLD_STARTS = 2
 """Each fold of a cross-validation also starts from so many maxima of the whole data."""
+ROUGH_PRECISION = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
+"""The own errors of simulated data sets average out over a study. Those of the penalties that they share do not."""
+THOROUGH_COST = 3
+"""A thorough fit costs as much as about so many quick ones."""
+USUAL_FOLDS = 10
+REPEATED_SPLITS_COST = 8
+SINGLE_SPLIT_COST = 2
+"""A fold costs as much as about so many quick fits, over all its splits."""
+DECISIVE = 2
+"""A gap between two scores decides nothing within so many standard errors."""
 VALUE = 0
 SE = 1
 CONVERGED = 4
+"""These are columns of `packed` estimates."""
 
 
 @dataclass(frozen=True)
@@ -44,22 +55,22 @@ class Scoring:
 
     @classmethod
     def rough(cls, criteria: Sequence[str], folds: int | None = None) -> "Scoring":
-        """For simulated data sets, whose own errors average out over the study. Shared penalties' errors do not."""
-        precision = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
-        return cls({criterion: precision.get(criterion, 0.0) for criterion in criteria}, folds)
+        """Return the scoring for simulated data sets."""
+        return cls({criterion: ROUGH_PRECISION.get(criterion, 0.0) for criterion in criteria}, folds)
 
     @property
     def is_confined(self) -> bool:
         return any(criterion in self.precision for criterion in CONFINED)
 
     def cost(self, model: Model, design: Design) -> float:
-        """Seconds for one data set."""
-        each = evaluations(model)
-        count = each * (3 if self.thorough else 1.0)
+        """Return the seconds that one data set takes."""
+        per_fit = evaluations(model)
+        count: float = per_fit * (THOROUGH_COST if self.thorough else 1)
         if "evidence" in self.precision:
-            count += 3 * (1000 + 300 * model.k + 1.5 / self.precision["evidence"] ** 2)
+            count += evidence_evaluations(model, self.precision["evidence"])
         if "cv" in self.precision:
-            count += each * (self.folds or 10) * (8 if self.precision["cv"] < np.inf and not design.trees else 2)
+            repeats = self.precision["cv"] < np.inf and not design.trees
+            count += per_fit * (self.folds or USUAL_FOLDS) * (REPEATED_SPLITS_COST if repeats else SINGLE_SPLIT_COST)
         return count * likelihood_seconds(model, design)
 
 
@@ -147,15 +158,15 @@ def penalties(
 
 @dataclass(frozen=True)
 class Scores:
-    """Each (D, models)."""
+    """The scores of D data sets by one criterion. Each array is (D, models)."""
 
     value: Array
     own_se: Array
-    """Independent between data sets."""
+    """The part of the error that is independent between data sets."""
     shared_se: Array
-    """Of the penalty, which data sets of one design have in common."""
+    """The error of the penalty, which data sets of one design have in common."""
     sound: Array
-    """False where a fit or an estimate did not converge."""
+    """This is False where a fit or an estimate did not converge."""
     twins: Array | None = None
     """The first model that each one is the same as. Their scores differ by nothing, whatever their error."""
 
@@ -190,38 +201,41 @@ class Scores:
         with np.errstate(invalid="ignore"):
             lead = ordered[:, 1:] - ordered[:, :1]
         errors = self.se.max(axis=1, keepdims=True) * 2**0.5
-        return np.asarray((np.abs(lead - TIE) < (2 + ERRORS_ALLOWED) * errors + TIE / 2).any(axis=1))
+        return np.asarray((np.abs(lead - TIE) < (DECISIVE + ERRORS_ALLOWED) * errors + TIE / 2).any(axis=1))
 
     def wins(self) -> Array:
-        """Each usable data set's one win, shared among models that tie."""
+        """Give each usable data set one win, which is shared among models that tie."""
         best = (self.value <= self.value.min(axis=1, keepdims=True) + TIE) & self.usable[:, None]
         return best / np.maximum(best.sum(axis=1, keepdims=True), 1)
 
     def close(self) -> Array:
-        """The models that trail the best by less than twice the standard error of the gap, and that best with them."""
-        rows, best = np.arange(len(self.value))[:, None], self.value.argmin(axis=1)[:, None]
+        """Mark the models that trail the best by too little to tell, and that best with them."""
+        rows = np.arange(len(self.value))
+        best = self.value.argmin(axis=1)
         with np.errstate(invalid="ignore"):
-            close = self.value - self.value[rows, best] < 2 * self.gap_errors()[rows[:, 0], best[:, 0]]
+            close = self.value - self.value[rows, best, None] < DECISIVE * self.gap_errors()[rows, best]
         close[rows, best] = False
-        close[rows, best] = close.any(axis=1, keepdims=True)
+        close[rows, best] = close.any(axis=1)
         return close & self.usable[:, None]
 
     def summed(self, groups: Array, kept: Array) -> "Scores":
         """Sum over the data sets `kept`. The shared errors of one group add up in full, and all others in squares."""
         shared = np.zeros((groups.max() + 1, self.value.shape[1]))
         np.add.at(shared, groups[kept], self.shared_se[kept])
-        always = self.twins[:1] if self.twins is not None and (self.twins == self.twins[0]).all() else None
-        own, common = (np.sqrt((errors**2).sum(axis=0, keepdims=True)) for errors in (self.own_se[kept], shared))
+        twins = None
+        if self.twins is not None and (self.twins == self.twins[0]).all():
+            twins = self.twins[:1]
+        value = self.value[kept].sum(axis=0, keepdims=True)
         return Scores(
-            self.value[kept].sum(axis=0, keepdims=True),
-            own,
-            common,
-            np.full(own.shape, (kept & self.usable).any()),
-            always,
+            value=value,
+            own_se=np.linalg.norm(self.own_se[kept], axis=0, keepdims=True),
+            shared_se=np.linalg.norm(shared, axis=0, keepdims=True),
+            sound=np.full(value.shape, (kept & self.usable).any()),
+            twins=twins,
         )
 
     def weights(self, prior: Array) -> Array:
-        """exp(-score / 2) times the prior, normalised; NaN for a data set that is not usable."""
+        """Return exp(-score / 2) times the prior, normalised. It is NaN for a data set that is not usable."""
         with np.errstate(divide="ignore", invalid="ignore"):
             log_weight = np.log(prior) - self.value / 2
             weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
@@ -229,12 +243,14 @@ class Scores:
 
 
 def information_criterion(criterion: str, k: Array | int, n: Array | int) -> Array:
-    """What AIC or BIC adds to the deviance; 0 for any other criterion."""
-    return np.multiply(k, np.log(np.maximum(n, 1)) if criterion == "bic" else 2.0 * (criterion == "aic"))
+    """Return what AIC or BIC adds to the deviance, and 0 for any other criterion."""
+    if criterion == "bic":
+        return np.multiply(k, np.log(np.maximum(n, 1)))
+    return np.multiply(k, 2.0 if criterion == "aic" else 0.0)
 
 
 def score(criterion: str, measured: Result, penalty: Array) -> Scores:
-    """`penalty` is (D or 1, models, 5), from `penalties`."""
+    """Score what `measure` has found, with a penalty (D or 1, models, 5) from `penalties`."""
     value = measured["confined" if criterion in CONFINED else "log_likelihood"]
     se = measured["error"]
     # That no parameters can produce the data is a finding, and no failure of the search.
@@ -247,5 +263,6 @@ def score(criterion: str, measured: Result, penalty: Array) -> Scores:
     deviance += information_criterion(criterion, measured["k"], measured["n"][:, None])
     # A simulated likelihood's bias has one sign for all data sets, so it counts as shared.
     bias = np.abs(measured["bias"])
-    own, shared = np.sqrt(np.maximum(se**2 - bias**2, 0)), np.hypot(penalty[..., SE], bias)
+    own = np.sqrt(np.maximum(se**2 - bias**2, 0))
+    shared = np.hypot(penalty[..., SE], bias)
     return Scores(deviance, 2 * own, 2 * shared, sound & (penalty[..., CONVERGED] > 0))

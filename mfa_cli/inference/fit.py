@@ -24,11 +24,18 @@ OK = 0
 AT_BOUND = 1
 FAILED = 2
 QUICK_TOLERANCE = 1e-4
+"""A fit to simulated data ends when less log-likelihood than this is left to gain, which decides no comparison."""
 THOROUGH_TOLERANCE = 1e-8
+"""A fit to observed data goes on to this, since its estimates are printed."""
 KEPT_PEAKS = 8
-SEARCH_ERROR = 0.05
-RECHECKS = 4
-RECHECK_FACTOR = 10
+"""Saved fits keep this many maxima, from which evidence and cross-validation start."""
+NOISY_SHORTFALL = 0.05
+"""The search of a simulated likelihood ends about a third of a standard error off, and loses this per parameter."""
+COARSE_RECHECKS = 16
+"""So many fresh samples of the search's size measure its noise and bias."""
+FINE_RECHECKS = 4
+FINE_FACTOR = 10
+"""The maximum is scored with FINE_RECHECKS samples of this many times that size."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +46,11 @@ class Fits:
     """The estimates, (D, k)."""
     log_likelihood: Array
     touched: Array
-    """(D, k): the parameters that each data set says anything about."""
+    """Marks the parameters (D, k) that each data set says anything about."""
     on_bound: Array
-    """(D, k): those of them that the end of a range or a constraint holds."""
+    """Marks those of them that the end of a range or a constraint holds."""
     status: Array
-    """Indices into STATUS."""
+    """The index into STATUS of each fit."""
     maxima: Maxima
     """The same in the model's cube, with the lower maxima that the search met."""
     noise: Array
@@ -55,7 +62,7 @@ class Fits:
 
     @property
     def error(self) -> Array:
-        """Noise and bias together: how far the log-likelihood may be from the exact one."""
+        """How far the log-likelihood may be from the exact one, by noise and bias together."""
         return np.hypot(self.noise, self.bias)
 
     def packed(self) -> Result:
@@ -90,7 +97,8 @@ def fit(
     on_bound = objective.held(maxima.point) & touched & ~model.space.at_end_of_reach(x)
     status = np.select([~maxima.converged, on_bound.any(axis=1)], [FAILED, AT_BOUND], OK)
     exact = np.zeros(len(data))
-    fits = Fits(x, maxima.value + data.constant(), touched, on_bound, status, maxima, exact, exact, exact)
+    log_likelihood = maxima.value + data.constant()
+    fits = Fits(x, log_likelihood, touched, on_bound, status, maxima, noise=exact, bias=exact, roughness=exact)
     return _rechecked(model, data, fits, rng) if model.noisy else fits
 
 
@@ -98,12 +106,8 @@ def search(
     model: Model, data: Trials, objective: Objective, rng: Rng, thorough: bool, also: Array | None, tolerance: float
 ) -> Maxima:
     """Maximise an objective on the model's cube, from starts that suit the data."""
-    count = len(data)
     if not model.k:
-        no_points = np.zeros((count, 1, 0))
-        values = objective.values(no_points, np.arange(count))
-        maxima = best_of(Ascent(no_points, values, np.zeros((count, 1, 0, 0)), np.ones((count, 1), bool)))
-        return replace(maxima, converged=np.ones(count, bool))
+        return _without_parameters(objective, len(data))
     with warnings.catch_warnings(action="ignore", category=Inaccurate):
         if model.noisy:
             return maximise_noisy(objective, population(model, data, 10 + 5 * model.k, rng), rng)
@@ -114,7 +118,15 @@ def search(
         # A quick search that is given the maxima of nearly the same data need not look for more beside them.
         rugged = has_contaminants and (thorough or also is None)
         table = partial(shared_values, model, data) if model.family.tabulated else None
-        return maximise(objective, starts, tolerance, rng, Extras(thorough, rugged, table))
+        return maximise(objective, starts, tolerance, rng, Extras(faces=thorough, rugged=rugged, table=table))
+
+
+def _without_parameters(objective: Objective, count: int) -> Maxima:
+    """Return the one value of each problem as its maximum, which stands even where it is -inf."""
+    no_points = np.zeros((count, 1, 0))
+    values = objective.values(no_points, np.arange(count))
+    ends = Ascent(no_points, values, curvature=np.zeros((count, 1, 0, 0)), converged=np.ones((count, 1), bool))
+    return replace(best_of(ends), converged=np.ones(count, bool))
 
 
 def confined_maxima(narrow: Model, data: Trials, fits: Fits, rng: Rng, thorough: bool = False) -> Array:
@@ -135,11 +147,15 @@ def _rechecked(model: Model, data: Trials, fits: Fits, rng: Rng) -> Fits:
         fresh = (model.resampled(rng, factor) for _ in range(times))
         return np.array([each.log_likelihood(fits.x[:, None], data)[:, 0] for each in fresh])
 
-    coarse, fine = scores(1, 4 * RECHECKS), scores(RECHECK_FACTOR, RECHECKS)
-    value, spread = fine.mean(axis=0), coarse.var(axis=0, ddof=1)
+    coarse = scores(1, COARSE_RECHECKS)
+    fine = scores(FINE_FACTOR, FINE_RECHECKS)
+    value = fine.mean(axis=0)
+    coarse_variance = coarse.var(axis=0, ddof=1)
     # The variance falls as 1/N or, in sparse tails, more slowly; the larger of the two estimates is kept.
-    noise = np.sqrt(np.maximum(fine.var(axis=0, ddof=1), spread / RECHECK_FACTOR) / RECHECKS)
-    # The search ends beside the maximum: by its sample's error, and by about a third of a standard error besides.
-    missed = fits.touched.sum(axis=1) * (SEARCH_ERROR + data.trials().max(axis=(1, 2)) / (2 * model.family.simulations))
-    bias = np.hypot(coarse.mean(axis=0) - value, missed)
-    return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(spread + bias**2))
+    fine_variance = np.maximum(fine.var(axis=0, ddof=1), coarse_variance / FINE_FACTOR)
+    noise = np.sqrt(fine_variance / FINE_RECHECKS)
+    # The search ends beside the maximum, and its sample's own error costs n / 2N for each parameter.
+    sample_shortfall = data.trials().max(axis=(1, 2)) / (2 * model.family.simulations)
+    shortfall = fits.touched.sum(axis=1) * (NOISY_SHORTFALL + sample_shortfall)
+    bias = np.hypot(coarse.mean(axis=0) - value, shortfall)
+    return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(coarse_variance + bias**2))

@@ -16,6 +16,16 @@ ROUNDING = 1e-11
 """At a unit diagonal, an eigenvalue below this is 0."""
 STEADY = 0.2
 """An eigenvalue that changes by more than this share with the step of the differences is their error."""
+FIRST_PROBES = 8
+"""Most models show their full rank at one of so many points."""
+PROBES = 40
+SCALED_PROBES = 200
+"""The others are tried at PROBES points, and at so many more that have parameters of every order of size."""
+TINY = 1e-150
+"""This keeps a parameter without effect from dividing by zero."""
+FLAT_SHARE = 1e-3
+OFTEN = 0.3
+"""A parameter is confounded if over FLAT_SHARE of it lies along flat directions at this share of the points."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ _known: dict[str, Identification] = {}
 
 
 def identification(model: Model, design: Design, observed: Trials | None = None) -> Identification:
-    """`observed` is a single data set, which gives a learner its trials where the design states no task."""
+    """Return what the design identifies. One `observed` data set gives a learner its trials if no task is stated."""
     if design.bandit or not model.family.needs_bandit:
         observed = None
     # Identification depends on which cells and trees have trials, and hardly on how many.
@@ -41,7 +51,7 @@ def identification(model: Model, design: Design, observed: Trials | None = None)
 
 
 def _identify(model: Model, design: Design, observed: Trials | None) -> Identification:
-    """The information has its greatest rank almost everywhere, so one point of full rank settles it."""
+    """Find the greatest rank. The information has it almost everywhere, so one point of full rank settles it."""
     used = touched_in(model, design)
     if model.noisy or not len(used):
         return Identification(len(used))
@@ -50,17 +60,19 @@ def _identify(model: Model, design: Design, observed: Trials | None) -> Identifi
     def spectrum(points: Array, step: float) -> tuple[Array, Array]:
         whole = information(model, design, region, points, np.random.default_rng(0), step, observed)
         matrices = whole[:, used][..., used]
-        scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2)) + 1e-150
+        scale = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2)) + TINY
         return np.linalg.eigh(matrices / scale[:, None] / scale[..., None])
 
-    for probes in (model.probes(8), np.vstack([model.probes(40), model.probes(200, every_scale=True)])):
+    few = model.probes(FIRST_PROBES)
+    many = np.vstack([model.probes(PROBES), model.probes(SCALED_PROBES, every_scale=True)])
+    for probes in (few, many):
         points = region.to_cube(model.space.region.from_cube(probes))
-        sizes, directions = spectrum(points, STEP)
-        finer_sizes, _ = spectrum(points, STEP / 10)
-        flat = (sizes < ROUNDING) | (np.abs(finer_sizes - sizes) > STEADY * sizes)
+        eigenvalues, directions = spectrum(points, STEP)
+        finer_eigenvalues, _ = spectrum(points, STEP / 10)
+        flat = (eigenvalues < ROUNDING) | (np.abs(finer_eigenvalues - eigenvalues) > STEADY * eigenvalues)
         lacking = flat.sum(axis=1)
         if not lacking.all():
             return Identification(len(used))
     shares = (directions**2 * flat[:, None]).sum(axis=2)[lacking == lacking.min()]
-    involved = used[(shares > 1e-3).mean(axis=0) > 0.3]
+    involved = used[(shares > FLAT_SHARE).mean(axis=0) > OFTEN]
     return Identification(len(used) - int(lacking.min()), tuple(model.space.names[j] for j in involved))

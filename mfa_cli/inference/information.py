@@ -12,6 +12,11 @@ from mfa_cli.models.model import Model
 from mfa_cli.models.region import Region
 from mfa_cli.numerics.objective import STEP
 
+BATCH_NUMBERS = 10**6
+"""The expected data and the matrices of a batch of points hold about so many numbers."""
+COSTLY_BATCH = 32
+"""A batch has so many points where the model has no closed form."""
+
 
 def information(
     model: Model,
@@ -26,7 +31,7 @@ def information(
 
     It is the expected information, unless a single `observed` data set is given in place of the expected one.
     """
-    batch = max(10**6 // (design.size + 5 * model.k**2), 1) if model.family.closed_form else 32
+    batch = max(BATCH_NUMBERS // (design.size + 5 * model.k**2), 1) if model.family.closed_form else COSTLY_BATCH
     parts = []
     for start, stop in chunks(len(points), batch):
         own = points[start:stop]

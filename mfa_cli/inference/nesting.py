@@ -13,14 +13,36 @@ from mfa_cli.inference.identification import identification
 from mfa_cli.inference.matching import match
 from mfa_cli.inference.undetermined import tied
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.evolution import evolve
+from mfa_cli.numerics.evolution import evolve, population_size
 from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 
-SLACK = 1e-5
+SHORTFALL = 1e-5
 """The larger model may fall short by this much log-likelihood per trial."""
+NOISY_ERRORS = 4
+"""A simulated likelihood may fall short by so many times its error besides."""
+NOISY_SOURCE = 2
+"""Where the smaller model is the simulated one, this much more allows for the error of its own score."""
 NEAR_BOUND = 5e-4
+"""A match this near a face of the cube lies on it, since the likelihood is often flat there."""
 NEARLY_ALWAYS = 0.8
+DEFAULT_TRIALS = 100
+"""Each cell gets so many trials where the design states none."""
 INNER_PROBES = 12
+CORNER_PROBES = 8
+CHEAP_INNER_PROBES = 128
+CHEAP_CORNER_PROBES = 64
+MOST_CHEAP_PARAMETERS = 20
+"""A tabulated model with up to so many parameters is cheap to match, and gets more probes."""
+NOISY_PROBES = 4
+DV_PROBES = 24
+COSTLY_DV_PROBES = 3
+DV_TOLERANCE = 0.005
+SIMULATED_DV_TOLERANCE = 0.05
+"""Without a likelihood, DVs match if their root mean square relative gap is within one of these."""
+DV_FLOOR = 0.05
+"""This is added to the size of a DV, so that one near 0 has a relative gap too."""
+DV_GENERATIONS = 300
+DV_SEARCH_TOLERANCE = 0.01
 CORNER = 1e-6
 """Probes at the corners of the ranges stay this far inside, where every model is defined."""
 
@@ -41,7 +63,7 @@ _known: dict[str, Nesting] = {}
 
 def verify(small: Model, large: Model, design: Design | None = None, observed: Trials | None = None) -> Nesting:
     """At points all over the smaller model's range, fit the larger one to the data that the smaller expects."""
-    design = design or (small.design if small.design.trials else small.design.scaled(100))
+    design = design or (small.design if small.design.trials else small.design.scaled(DEFAULT_TRIALS))
     key = digest(small, large, design, observed)
     if key not in _known:
         _known[key] = _verify(small, large, design, observed)
@@ -50,21 +72,33 @@ def verify(small: Model, large: Model, design: Design | None = None, observed: T
 
 def _verify(small: Model, large: Model, design: Design, observed: Trials | None) -> Nesting:
     if not (small.can_fit and large.can_fit):
-        x = _probes(small, 24, 8)
+        x = _probes(small, DV_PROBES, CORNER_PROBES)
         return _verdict(small, x, _unmatched_dvs(small, large, x))
-    rng = np.random.default_rng(0)
     if small.noisy or large.noisy:
-        x = _probes(small, 4, 0)
-        data = small.expected(x, design)
-        fits = fit(large, data, rng, thorough=True)
-        shortfall = small.log_likelihood(x[:, None], data)[:, 0] - fits.log_likelihood
-        return _verdict(small, x, shortfall - SLACK * data.n - 4 * fits.roughness - 2 * small.noisy)
+        return _verify_noisy(small, large, design)
+    return _verify_exact(small, large, design, observed)
 
-    cheap = small.family.tabulated and small.k <= 20
-    x = _probes(small, 128, 64) if cheap else _probes(small, INNER_PROBES, 8)
+
+def _verify_noisy(small: Model, large: Model, design: Design) -> Nesting:
+    x = _probes(small, NOISY_PROBES, corners=0)
+    data = small.expected(x, design)
+    fits = fit(large, data, np.random.default_rng(0), thorough=True)
+    shortfall = small.log_likelihood(x[:, None], data)[:, 0] - fits.log_likelihood
+    allowed = SHORTFALL * data.n + NOISY_ERRORS * fits.roughness + (NOISY_SOURCE if small.noisy else 0)
+    return _verdict(small, x, shortfall - allowed)
+
+
+def _verify_exact(small: Model, large: Model, design: Design, observed: Trials | None) -> Nesting:
+    if small.family.tabulated and small.k <= MOST_CHEAP_PARAMETERS:
+        x = _probes(small, CHEAP_INNER_PROBES, CHEAP_CORNER_PROBES)
+    else:
+        x = _probes(small, INNER_PROBES, CORNER_PROBES)
+    rng = np.random.default_rng(0)
     problems = match(small, x, large, design, observed)
-    maxima = search(large, problems.data, problems.objective, rng, True, None, THOROUGH_TOLERANCE)
-    verdict = _verdict(small, x, problems.perfect - maxima.value - SLACK * problems.data.n)
+    maxima = search(
+        large, problems.data, problems.objective, rng, thorough=True, also=None, tolerance=THOROUGH_TOLERANCE
+    )
+    verdict = _verdict(small, x, problems.perfect - maxima.value - SHORTFALL * problems.data.n)
     if not (verdict.holds and large.k):
         return verdict
 
@@ -86,30 +120,36 @@ def _probes(model: Model, inner: int, corners: int) -> Array:
 
 
 def _verdict(small: Model, x: Array, excess: Array) -> Nesting:
+    """Judge from how far beyond what is allowed the larger model falls short at each probe."""
     worst = ", ".join(f"{name} = {value:.4g}" for name, value in zip(small.space.names, x[excess.argmax()]))
     return Nesting(bool((excess <= 0).all()), worst)
 
 
 def _unmatched_dvs(small: Model, large: Model, x: Array) -> Array:
-    """Without a likelihood: how far beyond a tolerance the larger model's nearest DVs stay from the smaller one's."""
+    """Return how far beyond a tolerance the larger model's nearest DVs stay from the smaller one's."""
+    keys = list(small.dvs(list(x.T)))
 
     def dvs(model: Model, x: Array) -> Array:
         found = model.dvs(list(np.moveaxis(x, -1, 0)))
         return np.stack([np.broadcast_to(found.get(key, np.nan), x.shape[:-1]) for key in keys], axis=-1)
 
-    keys, rng = list(small.dvs(list(x.T))), np.random.default_rng(0)
-    x = x[: len(x) if large.family.closed_form else 3]
-    wanted, allowed = (dvs(small, x), 0.05 if large.family.simulates_dvs or small.family.simulates_dvs else 0.005)
+    if not large.family.closed_form:
+        x = x[:COSTLY_DV_PROBES]
+    wanted = dvs(small, x)
+    simulated = large.family.simulates_dvs or small.family.simulates_dvs
+    tolerance = SIMULATED_DV_TOLERANCE if simulated else DV_TOLERANCE
 
     def terms(points: Array, which: Array) -> Array:
-        gaps = (dvs(large, large.space.region.from_cube(points)) - wanted[which, None]) / (
-            np.abs(wanted[which, None]) + 0.05
-        )
-        return np.fmax(-((gaps / allowed) ** 2), IMPOSSIBLE)
+        own = wanted[which, None]
+        gaps = (dvs(large, large.space.region.from_cube(points)) - own) / (np.abs(own) + DV_FLOOR)
+        return np.fmax(-((gaps / tolerance) ** 2), IMPOSSIBLE)
 
-    objective, which = Objective(terms, np.isfinite(wanted).astype(float)), np.arange(len(x))
-    population = rng.random((len(x), 20 + 6 * large.k, large.k))
-    values = (
-        evolve(objective, population, which, 300, 0.01, rng).values if large.k else objective.values(population, which)
-    )
+    objective = Objective(terms, np.isfinite(wanted).astype(float))
+    which = np.arange(len(x))
+    rng = np.random.default_rng(0)
+    population = rng.random((len(x), population_size(large.k), large.k))
+    if large.k:
+        values = evolve(objective, population, which, DV_GENERATIONS, DV_SEARCH_TOLERANCE, rng).values
+    else:
+        values = objective.values(population, which)
     return -values[:, 0] - len(keys)

@@ -9,12 +9,24 @@ from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.model import Model
 
+MOST_REGIONS = 20
+MOST_THOROUGH_REGIONS = 80
+"""Each region costs a climb, so their number stops growing with k at these."""
+CANDIDATES = 12
+TABULATED_CANDIDATES = 128
+"""A region has so many candidates. One table scores a candidate for all data sets, which makes more affordable."""
+TRIES = 8
+"""A model's own start is completed by the best of so many tries for each parameter that it leaves open."""
+TABLE_TERMS = 10**6
+"""A table holds so many terms at most."""
+
 
 def starting_points(model: Model, data: Trials, thorough: bool, rng: Rng) -> Array:
     """Return starts (D, S, k): the model's own if it offers any, and the best points of regions of the cube."""
     hinted = _hinted(model, data, thorough, rng)
     if hinted is None:
-        return _regional(model, data, min(8 + 6 * model.k, 80) if thorough else min(2 + model.k, 20), rng)
+        regions = min(8 + 6 * model.k, MOST_THOROUGH_REGIONS) if thorough else min(2 + model.k, MOST_REGIONS)
+        return _regional(model, data, regions, rng)
     if not thorough:
         return hinted
     # A table makes each region's search ten times as dense, so fewer regions do.
@@ -37,7 +49,7 @@ def shared_values(model: Model, data: Trials, points: Array) -> Array:
     if not model.family.tabulated:
         return objective.values(np.broadcast_to(points, (len(data), *points.shape)), np.arange(len(data)))
     sums = []
-    for start, stop in chunks(len(points), max(10**6 // data.weights[0].size, 1)):
+    for start, stop in chunks(len(points), max(TABLE_TERMS // data.weights[0].size, 1)):
         table = objective.terms(points[None, start:stop], np.zeros(1, int))[0]
         sums.append(objective.weights @ table.T)
     return objective.total(np.concatenate(sums, axis=1), points)
@@ -45,11 +57,12 @@ def shared_values(model: Model, data: Trials, points: Array) -> Array:
 
 def _regional(model: Model, data: Trials, regions: int, rng: Rng) -> Array:
     """Return the best candidate near each of several anchors, so that the starts lie in different basins."""
-    per_region = 128 if model.family.tabulated else 12
+    per_region = TABULATED_CANDIDATES if model.family.tabulated else CANDIDATES
     uniform = rng.random((regions * per_region, model.k))
     # Local maxima often lie on bounds, so half the candidates lean toward them.
     uniform[::2] = np.sin(np.pi / 2 * uniform[::2]) ** 2
     anchors = uniform[:regions]
+    # This is the squared distance, less a term that is the same for all anchors.
     nearest = ((anchors**2).sum(axis=1) - 2 * uniform @ anchors.T).argmin(axis=1)
     points = model.space.region.spread(uniform[np.argsort(nearest, kind="stable")])
     values = shared_values(model, data, points)
@@ -80,7 +93,7 @@ def _completed(model: Model, hints: Mapping[int, Array], datasets: int, rng: Rng
         return None
     region = model.space.region
     starts = next(iter(hints.values())).shape[1]
-    tries = max(8 * (model.k - len(hints)), 1)
+    tries = max(TRIES * (model.k - len(hints)), 1)
     x = region.from_cube(region.spread(rng.random((1, starts, tries, model.k)))).repeat(datasets, axis=0)
     for j, hint in hints.items():
         x[..., j] = np.where(np.isnan(hint[..., None]), x[..., j], hint[..., None])
