@@ -3,11 +3,10 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.models.diffusion.grid import Grid, gauss_rules
-from mfa_cli.models.diffusion.kernels import observed
+from mfa_cli.models.diffusion.kernels.delays import DELAY_ROWS
 from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import B
-from mfa_cli.models.diffusion.solver import Drift, Flat, pose, tabulate
+from mfa_cli.models.diffusion.tabulation import DensityTables, Drift, Flat, pose, tabulate
 from mfa_cli.models.faults import bad_output
 
 EXHAUSTED = 25.0
@@ -15,49 +14,68 @@ EXHAUSTED = 25.0
 MARGIN = 1.1
 """At a peak the log density rises above both nodes by an eighth of its second difference, or about 0.04."""
 PROPOSALS = 20_000
-"""Trials that are drawn at once, which keeps them in the processor's cache."""
+"""About so many trials are drawn at once, which keeps them in the processor's cache."""
+MASS_LIMITS = np.exp([-2, 2])
+"""An envelope's mass is a little over 1. One outside these limits comes from a failed solution."""
+SPARE = 3
+"""Proposals are made for this many standard deviations more trials than are wanted, so one round mostly does."""
 
 
 def decisions(p: Flat, drift: Drift | None, trials: int, rng: Rng) -> tuple[Array, Array]:
-    """Decision times and whether the response is the upper one, each (R, trials)."""
+    """Return decision times and whether the response is the upper one, each (R, trials)."""
     count = len(p["b"])
-    times, upper = np.empty((count, trials)), np.empty((count, trials), bool)
+    times = np.empty((count, trials))
+    upper = np.empty((count, trials), bool)
     size = PROPOSALS // max(trials, 1) + 1
-    for grid, solved, posed, tables in tabulate(p, drift, pose(p), np.arange(count), np.full(count, EXHAUSTED)):
-        # Over the position on the grid, the envelope is constant between nodes.
-        heights = np.exp(tables.transpose(2, 0, 1)[: len(solved)], order="C") * grid.steps[: tables.shape[1]]
-        heights[..., 1:] = np.maximum(heights[..., 1:], heights[..., :-1])
-        envelope, good = MARGIN * heights.reshape(len(solved), -1), np.flatnonzero(solved >= 0)
-        if not (sound := np.abs(np.log(envelope.sum(axis=1)[good] + 1e-300)) < 2).all():
-            row = solved[good[sound.argmin()]]
-            raise bad_output("the drift is too strong to solve", {name: v[row] for name, v in p.items()})
-        for at in range(0, len(good), size):
-            columns = good[at : at + size]
-            rows = solved[columns]
-            times[rows], upper[rows] = _accepted(grid, posed, tables, columns, envelope[columns], trials, rng)
+    for tables in tabulate(p, drift, pose(p), np.arange(count), np.full(count, EXHAUSTED)):
+        envelopes = _envelopes(tables)
+        _check_masses(envelopes, tables.solved, p)
+        for start in range(0, len(envelopes), size):
+            part = slice(start, start + size)
+            rows = tables.solved[part]
+            times[rows], upper[rows] = _accepted(tables, tables.columns[part], envelopes[part], trials, rng)
     return times, upper
 
 
-def _accepted(
-    grid: Grid, posed: Array, tables: Array, columns: Array, envelope: Array, trials: int, rng: Rng
-) -> tuple[Array, Array]:
-    """The first `trials` proposals that are accepted in each column. `envelope` is (R, 2 N)."""
-    rows, nodes, scale = np.arange(len(columns)), tables.shape[1], posed[B, columns, None] ** 2
-    below = envelope.cumsum(axis=1)
-    count = WIDTH * int(below[:, -1].max() * (trials + 3 * trials**0.5) / WIDTH + 1)
+def _envelopes(tables: DensityTables) -> Array:
+    """Return bounds (R, 2 N) on the densities per position on the grid, which are constant between nodes."""
+    log_densities = tables.log_densities.transpose(2, 0, 1)[tables.columns]
+    heights = np.exp(log_densities, order="C") * tables.grid.steps[: log_densities.shape[2]]
+    heights[..., 1:] = np.maximum(heights[..., 1:], heights[..., :-1])
+    return MARGIN * heights.reshape(len(heights), -1)
+
+
+def _check_masses(envelopes: Array, solved: Array, p: Flat) -> None:
+    least, most = MASS_LIMITS
+    masses = envelopes.sum(axis=1)
+    sound = (masses > least) & (masses < most)
+    if not sound.all():
+        row = solved[sound.argmin()]
+        raise bad_output("the drift is too strong to solve", {name: value[row] for name, value in p.items()})
+
+
+def _accepted(tables: DensityTables, columns: Array, envelopes: Array, trials: int, rng: Rng) -> tuple[Array, Array]:
+    """Return the times and responses of the first `trials` proposals that are accepted in each column."""
+    rows = np.arange(len(columns))
+    nodes = tables.log_densities.shape[1]
+    b_squared = tables.problems[B, columns, None] ** 2
+    no_delays = np.zeros((DELAY_ROWS, len(rows)))
+    cumulative = envelopes.cumsum(axis=1)
+    masses = cumulative[:, -1:]
+    proposals = WIDTH * int(masses.max() * (trials + SPARE * trials**0.5) / WIDTH + 1)
     # Row r is stacked on (r, r + 1), so that one search serves all rows.
-    stacked = (below / below[:, -1:] + rows[:, None]).ravel()
+    stacked = (cumulative / masses + rows[:, None]).ravel()
     while True:
-        which, within, height = rng.random((3, len(rows), count))
-        cell = stacked.searchsorted(which + rows[:, None])
-        side, node = np.divmod(cell, nodes)
-        upper, position = side & 1, node + 1 - within
-        t, log_density = grid.time_at(position) * scale, np.empty(cell.shape)
-        observed.evaluate(
-            posed, tables, grid.times, grid.h, rows, columns, np.zeros((5, len(rows))), t, upper - 0.5,
-            gauss_rules(), False, log_density,
-        )  # fmt: skip
-        kept = height * envelope.take(cell) < np.exp(log_density) * scale * grid.step_at(position)
+        which, within, height = rng.random((3, len(rows), proposals))
+        interval = stacked.searchsorted(which + rows[:, None])
+        side, node = np.divmod(interval, nodes)
+        upper = side & 1
+        position = node + 1 - within
+        t = tables.grid.time_at(position) * b_squared
+        log_density = np.empty(t.shape)
+        tables.read(rows, columns, no_delays, t, 2.0 * upper - 1, cumulative=False, out=log_density)
+        density = np.exp(log_density) * b_squared * tables.grid.step_at(position)
+        kept = height * envelopes.take(interval) < density
         rank = kept.cumsum(axis=1)
         if rank[:, -1].min() >= trials:
             kept &= rank <= trials

@@ -11,32 +11,47 @@ PEAKS = (0.005, 0.2)
 """These limit the size of the starts for DMC's A."""
 USUAL_SPREAD = 0.3
 """In a speeded task the mean time lies up to this many seconds above the fastest."""
+NO_TRIAL = 1e3
+"""This many seconds stand for the fastest time of a data set without trials."""
+TINY = 1e-300
+LEAST_TIME = 1e-6
+"""This and TINY keep a cell without trials from dividing by zero."""
+LEAST_INVERSE_SQUARE = 1e-3
+"""This floor on 1 / b^2 keeps b finite where all times are the same."""
+LEAD_LIMITS = (1e-3, 0.99)
+"""Within these limits, atanh(lead) / lead is defined and moderate."""
+PULSE_OVER = 50
+"""After this many times tau, DMC's pulse is over."""
+RIDGE = 1e-3
+"""This shrinks A where the cells hardly tell it from muc."""
 
 
 class Sample:
     """Weighted means over the trials of each cell. Padding and held-out trials count for nothing."""
 
     def __init__(self, data: Trials) -> None:
-        used, counts = data.weights > 0, data.weights.sum(axis=2)
-        self.fastest = np.where(used, data["rt"], np.inf).min(axis=(1, 2), initial=1e3)[:, None, None]
+        used = data.weights > 0
+        counts = data.weights.sum(axis=2)
+        self.fastest = np.where(used, data["rt"], np.inf).min(axis=(1, 2), initial=NO_TRIAL)[:, None, None]
         self.rt = np.where(used, data["rt"], self.fastest)[:, None]
-        self.weights = data.weights / np.maximum(counts, 1e-300)[..., None]
-        self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))[:, None]
+        self.weights = data.weights / np.maximum(counts, TINY)[..., None]
+        self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), TINY))[:, None]
         self.lead = self.mean(2.0 * data["upper"][:, None] - 1)
         """The share of upper responses less that of lower ones."""
         self.slowness = np.maximum((self.pooled(self.mean(self.rt)) - self.fastest) / USUAL_SPREAD, 1)
         """How many times as long the decisions take as in a speeded task, and at least 1."""
 
     def mean(self, values: Array) -> Array:
-        """From (D, S, C, n) to (D, S, C)."""
+        """Average values (D, S, C, n) over the trials of each cell."""
         return np.einsum("dscn,dcn->dsc", values, self.weights)
 
     def pooled(self, values: Array) -> Array:
+        """Average values (D, S, C) over the cells, by their trials."""
         return (values * self.shares).sum(axis=2, keepdims=True)
 
 
 def constant_drift(sample: Sample) -> dict[str, Array]:
-    """`muc` by cell, `b` and `non_dec`, by maximum likelihood with the series' first term only.
+    """Estimate `muc` by cell, `b` and `non_dec`, by maximum likelihood with the series' first term only.
 
     That term is b T^(-3/2) exp(-(b -+ muc T)^2 / 2T) for the decision time T. Given non_dec, its maximum lies
     at muc = b lead / E T and 1 / b^2 = E(1 / T) - lead^2 / E T, where its mean log is ln b - 1.5 E ln T.
@@ -47,11 +62,11 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
         times = sample.rt - candidate[..., None, None]
         moments.append([sample.mean(values) for values in (times, 1 / times, np.log(times))])
     mean, reciprocal, logarithm = np.concatenate(moments, axis=2)
-    rates = sample.lead / np.maximum(mean, 1e-6)
-    b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), 1e-3) ** -0.5
+    rates = sample.lead / np.maximum(mean, LEAST_TIME)
+    b = np.maximum(sample.pooled(reciprocal - sample.lead * rates), LEAST_INVERSE_SQUARE) ** -0.5
     best = (np.log(b) - 1.5 * sample.pooled(logarithm)).argmax(axis=1, keepdims=True)
     # With many errors that term sets b too low. There, b^2 = E T atanh(lead) / lead holds it better.
-    lead = np.abs(sample.lead).clip(1e-3, 0.99)
+    lead = np.abs(sample.lead).clip(*LEAD_LIMITS)
     trust = sample.shares * (1 - lead**2)
     from_errors = (trust * mean * np.arctanh(lead) / lead).sum(axis=2, keepdims=True)
     b = np.sqrt(from_errors + (1 - trust.sum(axis=2, keepdims=True)) * b**2)
@@ -61,15 +76,18 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
 
 
 def pulse(sample: Sample, constant: dict[str, Array], congruency: Array, tau: Array) -> dict[str, Array]:
-    """DMC's `muc` and `A` for each tau (D, S, 1), given the congruency (C,) of the cells.
+    """Estimate DMC's `muc` and `A` for each tau (D, S, 1), given the congruency (C,) of the cells.
 
     By Wald's identity b lead = muc E T + congruency E g(T) in each cell, which is solved by least squares.
     """
     times = sample.rt - constant["non_dec"][..., None]
-    x = np.minimum(times / tau[..., None], 50)
-    duration, height = sample.mean(times), congruency * sample.mean(x * np.exp(1 - x))
-    reached, norm = constant["b"] * sample.lead, np.maximum(sample.pooled(duration**2), 1e-12)
-    apart = height - duration * sample.pooled(height * duration) / norm
-    peak = sample.pooled(apart * reached) / (sample.pooled(apart**2) + 1e-3)
+    x = np.minimum(times / tau[..., None], PULSE_OVER)
+    duration = sample.mean(times)
+    height = congruency * sample.mean(x * np.exp(1 - x))
+    reached = constant["b"] * sample.lead
+    norm = np.maximum(sample.pooled(duration**2), LEAST_TIME**2)
+    # Only the part of the height that the duration does not explain says anything of A.
+    residual = height - duration * sample.pooled(height * duration) / norm
+    peak = sample.pooled(residual * reached) / (sample.pooled(residual**2) + RIDGE)
     peak = np.copysign(np.clip(np.abs(peak), *PEAKS), peak)
     return {"muc": sample.pooled((reached - peak * height) * duration) / norm, "A": peak, "tau": tau}

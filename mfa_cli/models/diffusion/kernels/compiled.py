@@ -27,5 +27,5 @@ def routine(function: Callable[..., Any]) -> Any:
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """A `routine` for inner loops."""
+    """Compile a function of the inner loops, which is copied into each caller."""
     return njit(forceinline=True, **OPTIONS)(function)

@@ -14,23 +14,44 @@ import math
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import Lanes, absolute, largest, load, spread, store, where
-from mfa_cli.models.diffusion.kernels.start import Start, seen_from, start_node, within_reach
+from mfa_cli.models.diffusion.kernels.lanes import Lanes, absolute, largest, load, minimum, spread, store, where
+from mfa_cli.models.diffusion.kernels.start import Starts, seen_from, start_node, within_reach
 
 FAINT = 80.0
 """Until distance^2 / 2t falls to this, the integrals are left out."""
 
 
 @inline
-def _direct(start: Start, t: float, travelled: Lanes, drift: Lanes, rule: Array) -> tuple[Lanes, Lanes]:
-    """K(distance, 0) averaged over the starts, as (exponent, factor)."""
-    share, likeliest, log_scale = within_reach(start, travelled, spread(t))
-    least, total, rate = likeliest - travelled, spread(0.0), 1 / t
+def _direct(starts: Starts, t: float, travelled: Lanes, drift: Lanes, rule: Array) -> tuple[Lanes, Lanes]:
+    """Return K(distance, 0) averaged over the starts, as (exponent, factor)."""
+    reach = within_reach(starts, travelled, spread(t))
+    least = reach.likeliest - travelled
+    rate = 1 / t
+    total = spread(0.0)
     for k in range(rule.shape[1]):
-        distance, log_weight = start_node(start, share, rule[0, k])
+        distance, log_weight = start_node(starts, reach.share, rule[0, k])
         y = distance - travelled
         total += rule[1, k] * (y * rate + drift) * exp(log_weight + 0.5 * rate * (least - y) * (least + y))
-    return log_scale - 0.5 * rate * least * least, total * math.sqrt(rate / (2 * math.pi))
+    return reach.log_scale - 0.5 * rate * least * least, total * math.sqrt(rate / (2 * math.pi))
+
+
+@inline
+def _integrals(node: int, since: int, mu: Lanes, path: Array, pairs: Array, density: Array) -> tuple[Lanes, Lanes]:
+    """Return the integrals of the lower and the upper equation, over the nodes from `since` to this one."""
+    m = load(path, node)
+    lower = upper = spread(0.0)
+    for past in range(since, node):
+        weight = pairs[node, past, 0]
+        rate = pairs[node, past, 1]
+        was_lower = load(density, (0, past))
+        was_upper = load(density, (1, past))
+        moved = m - load(path, past)
+        down = 2.0 + moved
+        up = 2.0 - moved
+        same = exp(-0.5 * rate * moved * moved) * (mu - moved * rate)
+        lower += weight * (was_upper * exp(-0.5 * rate * down * down) * (down * rate - mu) - was_lower * same)
+        upper += weight * (was_lower * exp(-0.5 * rate * up * up) * (up * rate + mu) + was_upper * same)
+    return lower, upper
 
 
 @routine
@@ -40,21 +61,16 @@ def solve_early(
 ) -> None:  # fmt: skip
     """Fill out (2, N, 8) with log densities, for the nodes that `pairs` covers. `density` is work space."""
     starts = seen_from(-1.0, problems, first), seen_from(1.0, problems, first)
-    nearest = where(starts[0][0] < starts[1][0], starts[0][0], starts[1][0])
-    onset, silent = nearest * nearest * (0.5 / FAINT), 0
-    earliest = -largest(-onset)
+    nearest = minimum(starts[0].near, starts[1].near)
+    onset = nearest * nearest * (0.5 / FAINT)
+    earliest_onset = -largest(-onset)
+    since = 0
     for node in range(len(pairs)):
-        mu, m = load(drift, node), load(path, node)
-        lower = upper = spread(0.0)
-        if times[node] < earliest:
-            silent = node + 1
-        for past in range(silent, node):
-            weight, rate = pairs[node, past, 0], pairs[node, past, 1]
-            moved, was_lower, was_upper = (m - load(path, past), load(density, (0, past)), load(density, (1, past)))
-            down, up = 2.0 + moved, 2.0 - moved
-            same = exp(-0.5 * rate * moved * moved) * (mu - moved * rate)
-            lower += weight * (was_upper * exp(-0.5 * rate * down * down) * (down * rate - mu) - was_lower * same)
-            upper += weight * (was_lower * exp(-0.5 * rate * up * up) * (up * rate + mu) + was_upper * same)
+        mu = load(drift, node)
+        m = load(path, node)
+        if times[node] < earliest_onset:
+            since = node + 1
+        lower, upper = _integrals(node, since, mu, path, pairs, density)
         for side in range(2):
             bound = 2.0 * side - 1.0
             exponent, factor = _direct(starts[side], times[node], bound * m, bound * mu, rule)

@@ -8,6 +8,7 @@ from mfa_cli.models.diffusion.kernels.lanes import Lanes, bits_down, bits_up, ma
 LN2 = math.log(2)
 REACH = 300.0
 """exp is 0 below -REACH and constant above REACH, so that a product of two is an ordinary number."""
+SMALLEST = 1e-300
 ROUNDER = 2.0**52 + 1023
 """Adding this rounds to a whole number, and leaves it in the lowest bits with an exponent's bias."""
 EXP = tuple(1 / math.factorial(k) for k in range(12))
@@ -25,8 +26,8 @@ def exp(x: Lanes) -> Lanes:
 
 @inline
 def log(x: Lanes) -> Lanes:
-    """Of positive numbers; anything less counts as 1e-300."""
-    x = maximum(x, 1e-300)
+    """Return the log of a positive number. Anything less counts as SMALLEST."""
+    x = maximum(x, SMALLEST)
     twos = bits_down(x * math.sqrt(2))
     ratio = (x - bits_up(twos)) / (x + bits_up(twos))
     return (twos - ROUNDER) * LN2 + ratio * polynomial(ratio * ratio, ATANH)
@@ -34,5 +35,5 @@ def log(x: Lanes) -> Lanes:
 
 @inline
 def cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:
-    """For |x| <= pi / 2."""
+    """Return the cosine and the sine, for |x| <= pi / 2."""
     return polynomial(x * x, COS), x * polynomial(x * x, SIN)

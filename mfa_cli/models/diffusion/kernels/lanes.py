@@ -21,7 +21,7 @@ FUSED = ("contract",)
 
 intrinsic: Any = extending.intrinsic
 Lanes = Any
-"""In signatures: eight numbers."""
+"""In a signature, this stands for eight numbers."""
 
 
 class LanesType(types.Type):
@@ -118,7 +118,7 @@ def bits_up(builder: Any, x: Any) -> Any:
 
 @_of_one
 def bits_down(builder: Any, x: Any) -> Any:
-    """2^52 plus the biased exponent of a positive double."""
+    """Return 2^52 plus the biased exponent of a positive double."""
     exponent = builder.lshr(builder.bitcast(x, INTEGERS), INTEGERS(52))
     return builder.bitcast(builder.or_(exponent, builder.bitcast(DOUBLES(2.0**52), INTEGERS)), DOUBLES)
 
@@ -145,7 +145,7 @@ summed = _across(lambda builder, a, b: builder.fadd(a, b))
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """Of array[index]. The index is an integer or a tuple, and axes that it leaves out are at 0."""
+    """Return the address of array[index]. The index is an integer or a tuple, and axes that it leaves out are at 0."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = cgutils.unpack_tuple(builder, values[1]) if isinstance(kinds[1], types.BaseTuple) else [values[1]]
     index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
@@ -158,7 +158,7 @@ def _holds_lanes(array: Any) -> bool:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The eight numbers from array[index] on."""
+    """Return the eight numbers from array[index] on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values), align=8, typ=DOUBLES)
@@ -176,7 +176,7 @@ def store(typing: Any, array: Any, index: Any, x: Any) -> Any:
 
 @intrinsic
 def runs(typing: Any, array: Any, first: Any) -> Any:
-    """array[first], array[first + 1], ... array[first + 7] of a flat array, with a `first` for each lane."""
+    """Return array[first], ... array[first + 7] of a flat array, with a `first` for each lane."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         indices = builder.fptosi(values[1], INTEGERS)
@@ -199,7 +199,7 @@ def runs(typing: Any, array: Any, first: Any) -> Any:
 
 @intrinsic
 def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
-    """Horner's rule, with a tuple of numbers that starts at the constant term."""
+    """Apply Horner's rule, with a tuple of numbers that starts at the constant term."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         numbers = cgutils.unpack_tuple(builder, values[1])

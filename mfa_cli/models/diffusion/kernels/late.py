@@ -9,6 +9,8 @@ whose solution neither dies away nor piles up at one bound. So both responses ke
 however late, and the steps can grow with t. In the basis P(k) - P(k + 2) each step is a banded system.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array
@@ -16,13 +18,25 @@ from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
 from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, absolute, load, spread, store
 from mfa_cli.models.diffusion.kernels.series import DECAY
-from mfa_cli.models.diffusion.kernels.start import seen_from, start_node
+from mfa_cli.models.diffusion.kernels.start import Starts, seen_from, start_node
 
 LAG = 0.25
+"""The tilt follows the drift with this time constant, in units of b^2."""
 NOW = 49 / 20
-"""BDF6: the step times the derivative is NOW times the value, less `_history`."""
+"""In BDF6, the step times the derivative is NOW times the value, less `_history`."""
 RING = 8
 """Past steps are kept at their number modulo this."""
+LEFT3, LEFT2, LEFT1, DIAGONAL, RIGHT1, RIGHT2, RIGHT3, STIFFNESS = range(8)
+"""These are the columns of `TimeGrid.bands`."""
+
+
+class _Row(NamedTuple):
+    """A row of the banded system after elimination: its entries right of a unit diagonal, and its right-hand side."""
+
+    right1: Lanes
+    right2: Lanes
+    right3: Lanes
+    target: Lanes
 
 
 @inline
@@ -38,34 +52,61 @@ def _history(past: Array, k: int, node: int) -> Lanes:
 
 
 @inline
-def _step(bands: Array, step: float, w: Lanes, node: int, past: Array, factors: Array, q: Array) -> None:
-    """Solve for the coefficients q, which are padded with zeros, and remember the mass matrix times q."""
-    modes, mass, push = len(bands), NOW - DECAY * step, w * step
+def _eliminate(bands: Array, step: float, w: Lanes, node: int, past: Array, rows: Array) -> None:
+    """Bring one step's system to triangular form, and put each `_Row` into `rows` (modes, 4, 8)."""
+    mass = NOW - DECAY * step
+    push = w * step
     zero = spread(0.0)
-    # The last three rows of the elimination: three entries right of the diagonal and the right-hand side.
-    third = second = last = (zero, zero, zero, zero)
-    for k in range(modes):
-        left3 = push * bands[k, 0]
-        left2 = mass * bands[k, 1] - left3 * third[0]
-        left1 = push * bands[k, 2] - left3 * third[1] - left2 * second[0]
-        pivot = 1.0 / (mass * bands[k, 3] + step * bands[k, 7] - left3 * third[2] - left2 * second[1] - left1 * last[0])
-        row = (
-            (push * bands[k, 4] - left2 * second[2] - left1 * last[1]) * pivot,
-            (mass * bands[k, 5] - left1 * last[2]) * pivot,
-            push * bands[k, 6] * pivot,
-            (_history(past, k, node) - left3 * third[3] - left2 * second[3] - left1 * last[3]) * pivot,
+    third = second = last = _Row(zero, zero, zero, zero)
+    for k in range(len(bands)):
+        left3 = push * bands[k, LEFT3]
+        left2 = mass * bands[k, LEFT2] - left3 * third.right1
+        left1 = push * bands[k, LEFT1] - left3 * third.right2 - left2 * second.right1
+        diagonal = mass * bands[k, DIAGONAL] + step * bands[k, STIFFNESS]
+        scale = 1.0 / (diagonal - left3 * third.right3 - left2 * second.right2 - left1 * last.right1)
+        row = _Row(
+            (push * bands[k, RIGHT1] - left2 * second.right3 - left1 * last.right2) * scale,
+            (mass * bands[k, RIGHT2] - left1 * last.right3) * scale,
+            push * bands[k, RIGHT3] * scale,
+            (_history(past, k, node) - left3 * third.target - left2 * second.target - left1 * last.target) * scale,
         )
         for entry in range(4):
-            store(factors, (k, entry), row[entry])
+            store(rows, (k, entry), row[entry])
         third, second, last = second, last, row
-    next1 = next2 = next3 = zero
-    for k in range(modes - 1, -1, -1):
-        value = load(factors, (k, 3)) - load(factors, (k, 2)) * next3 - load(factors, (k, 1)) * next2
-        next1, next2, next3 = value - load(factors, (k, 0)) * next1, next1, next2
-        store(q, k + 2, next1)
-    for k in range(modes):
-        weighted = bands[k, 1] * load(q, k) + bands[k, 3] * load(q, k + 2) + bands[k, 5] * load(q, k + 4)
-        store(past, (k, node & (RING - 1)), weighted)
+
+
+@inline
+def _substitute(rows: Array, q: Array) -> None:
+    """Solve the triangular system for the coefficients, which start at q[2] and are padded with zeros."""
+    next1 = next2 = next3 = spread(0.0)
+    for k in range(len(rows) - 1, -1, -1):
+        row = _Row(load(rows, (k, 0)), load(rows, (k, 1)), load(rows, (k, 2)), load(rows, (k, 3)))
+        value = row.target - row.right3 * next3 - row.right2 * next2 - row.right1 * next1
+        store(q, k + 2, value)
+        next1, next2, next3 = value, next1, next2
+
+
+@inline
+def _remember(bands: Array, q: Array, slot: int, past: Array) -> None:
+    """Keep the mass matrix times q, which is what later steps need of it."""
+    for k in range(len(bands)):
+        weighted = bands[k, LEFT2] * load(q, k) + bands[k, DIAGONAL] * load(q, k + 2)
+        store(past, (k, slot), weighted + bands[k, RIGHT2] * load(q, k + 4))
+
+
+@inline
+def _project(starts: Starts, tilt: Lanes, shift: Lanes, rule: Array, modes: int, past: Array) -> None:
+    """Add the integral of each basis function over the tilted starts to the first slot of `past`."""
+    for point in range(rule.shape[1]):
+        distance, log_weight = start_node(starts, spread(1.0), rule[0, point])
+        x = distance - 1.0 + shift
+        # These are the weight times P(k), P(k + 1) and P(k + 2), by Bonnet's recursion.
+        low = rule[1, point] * exp(log_weight - starts.log_beta - tilt * x)
+        middle = low * x
+        for k in range(modes):
+            high = (2 * k + 3) / (k + 2) * x * middle - (k + 1) / (k + 2) * low
+            store(past, k, load(past, k) + low - high)
+            low, middle = middle, high
 
 
 @routine
@@ -78,36 +119,40 @@ def solve_late(
     `tilt` is v at first, and `shift` is added to the start point.
     """
     modes = len(bands)
-    # After the modes, `past` has the tilt and the integrals of q and x q.
-    past, factors, q = (np.zeros((modes + 3, RING, WIDTH)), np.zeros((modes, 4, WIDTH)), np.zeros((modes + 5, WIDTH)))
-    start = seen_from(-1.0, problems, first)
-    for point in range(rule.shape[1]):
-        distance, log_weight = start_node(start, spread(1.0), rule[0, point])
-        x = distance - 1.0 + shift
-        low = rule[1, point] * exp(log_weight - start[3] - tilt * x)
-        middle = low * x
-        for k in range(modes):
-            high = (2 * k + 3) / (k + 2) * x * middle - (k + 1) / (k + 2) * low
-            store(past, k, load(past, k) + low - high)
-            low, middle = middle, high
-    store(past, modes, tilt)
+    # After the modes, `past` has a row each for the tilt and for the integrals of q and of x q.
+    tilt_row = modes
+    total_row = modes + 1
+    mean_row = modes + 2
+    past = np.zeros((modes + 3, RING, WIDTH))
+    rows = np.zeros((modes, 4, WIDTH))
+    q = np.zeros((modes + 5, WIDTH))
+    _project(seen_from(-1.0, problems, first), tilt, shift, rule, modes, past)
+    store(past, tilt_row, tilt)
+    # The first steps span next to no time, so the state before them counts as constant.
     for k in range(modes + 1):
         for slot in range(1, RING):
             store(past, (k, slot), load(past, k))
     for node in range(len(drift)):
-        step, mu, slot = steps[node], load(drift, node), node & (RING - 1)
-        v = (_history(past, modes, node) + step / LAG * mu) * (1 / (NOW + step / LAG))
+        step = steps[node]
+        mu = load(drift, node)
+        slot = node & (RING - 1)
+        v = (_history(past, tilt_row, node) + step / LAG * mu) * (1 / (NOW + step / LAG))
         w = mu - v
-        _step(bands, step, w, node, past, factors, q)
-        total, mean, square = 2.0 * load(q, 2), 2 / 3 * load(q, 3), 0.4 * load(q, 2) + 4 / 15 * load(q, 4)
+        _eliminate(bands, step, w, node, past, rows)
+        _substitute(rows, q)
+        _remember(bands, q, slot, past)
+        # Only the first three coefficients enter the integrals of q, x q and x^2 q.
+        total = 2.0 * load(q, 2)
+        mean = 2 / 3 * load(q, 3)
+        square = 0.4 * load(q, 2) + 4 / 15 * load(q, 4)
         if node >= since:
             # The flux is the equation tested with (1 +- x) / 2, which converges far faster than q_x(+-1).
-            even = (_history(past, modes + 1, node) - NOW * total) * (1 / step) + DECAY * total - w * mean / LAG
-            odd = (_history(past, modes + 2, node) - NOW * mean) * (1 / step) + DECAY * mean
+            even = (_history(past, total_row, node) - NOW * total) * (1 / step) + DECAY * total - w * mean / LAG
+            odd = (_history(past, mean_row, node) - NOW * mean) * (1 / step) + DECAY * mean
             odd += w * (total - square / LAG)
             store(out, (0, node), log(0.5 * absolute(even - odd)) - v)
             store(out, (1, node), log(0.5 * absolute(even + odd)) + v)
-        store(past, (modes, slot), v)
-        store(past, (modes + 1, slot), total)
-        store(past, (modes + 2, slot), mean)
+        store(past, (tilt_row, slot), v)
+        store(past, (total_row, slot), total)
+        store(past, (mean_row, slot), mean)
         store(growth, node, v * (0.5 * v - mu) - DECAY)

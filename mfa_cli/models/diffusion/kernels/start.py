@@ -1,40 +1,63 @@
 """Integrating over the start point, which is centre + half (2 Beta(alpha, alpha) - 1)."""
 
+from typing import NamedTuple
+
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline
 from mfa_cli.models.diffusion.kernels.elementary import log
 from mfa_cli.models.diffusion.kernels.lanes import Lanes, load, maximum, minimum, sqrt
 
-B, CENTRE, HALF, ALPHA, LOG_BETA, SD_DRIFT, NODES = range(7)
-"""The rows of `problems`, which has a column for each. NODES is how many nodes of the grid it needs."""
+PROBLEM_ROWS = 7
+B, CENTRE, HALF, ALPHA, LOG_BETA, SD_DRIFT, NODES = range(PROBLEM_ROWS)
+"""These are the rows of `problems`, which has a column for each. NODES is how many nodes of the grid it needs."""
+REACH = 30.0
+REACH_PER_ALPHA = 4.0
+"""A start matters until its squared distance exceeds the nearest one's by so many variances. A beta density rises
+away from its ends, and so reaches further."""
 
-Start = tuple[Lanes, Lanes, Lanes, Lanes]
-"""Seen from one bound: the distance to the nearest start, their width, alpha, ln B(alpha, alpha)."""
+
+class Starts(NamedTuple):
+    """The distribution of start points, as seen from one bound."""
+
+    near: Lanes
+    """The distance to the nearest start."""
+    width: Lanes
+    alpha: Lanes
+    log_beta: Lanes
+    """The log of the beta function at (alpha, alpha)."""
+
+
+class Reach(NamedTuple):
+    """The starts that matter at one time."""
+
+    share: Lanes
+    """Their share of the width."""
+    likeliest: Lanes
+    """The distance of the one from which the bound is likeliest to be reached."""
+    log_scale: Lanes
+    """The log of a factor that `start_node` leaves out of its weights."""
 
 
 @inline
-def seen_from(bound: float, problems: Array, first: int) -> Start:
+def seen_from(bound: float, problems: Array, first: int) -> Starts:
     half = load(problems, (HALF, first))
     near = maximum(1.0 - bound * load(problems, (CENTRE, first)) - half, 0.0)
-    return near, 2.0 * half, load(problems, (ALPHA, first)), load(problems, (LOG_BETA, first))
+    return Starts(near, 2.0 * half, load(problems, (ALPHA, first)), load(problems, (LOG_BETA, first)))
 
 
 @inline
-def within_reach(start: Start, travelled: Lanes, variance: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Which starts matter for a normal displacement towards the bound.
-
-    Returns their share of the width, the distance of the likeliest, and the log of a factor that
-    `start_node` leaves out of its weights.
-    """
-    near, width, alpha, log_beta = start
-    gap = near - travelled
+def within_reach(starts: Starts, travelled: Lanes, variance: Lanes) -> Reach:
+    """Find the starts that matter for a normal displacement towards the bound, of this mean and variance."""
+    gap = starts.near - travelled
     ahead = maximum(gap, 0.0)
-    share = minimum((sqrt(ahead * ahead + variance * (30.0 + 4.0 * alpha)) - gap) / width, 1.0)
-    return share, minimum(travelled + ahead, near + width), alpha * log(share) - log_beta
+    furthest = sqrt(ahead * ahead + variance * (REACH + REACH_PER_ALPHA * starts.alpha))
+    share = minimum((furthest - gap) / starts.width, 1.0)
+    likeliest = minimum(travelled + ahead, starts.near + starts.width)
+    return Reach(share, likeliest, starts.alpha * log(share) - starts.log_beta)
 
 
 @inline
-def start_node(start: Start, share: Lanes, x: float) -> tuple[Lanes, Lanes]:
-    """The distance from the bound and the log weight at x in (0, 1), which spans the share within reach."""
-    near, width, alpha, _ = start
-    return near + width * share * x, (alpha - 1.0) * log(x * (1.0 - share * x))
+def start_node(starts: Starts, share: Lanes, x: float) -> tuple[Lanes, Lanes]:
+    """Return the distance from the bound and the log weight at x in (0, 1), which spans the share within reach."""
+    distance = starts.near + starts.width * share * x
+    return distance, (starts.alpha - 1.0) * log(x * (1.0 - share * x))

@@ -5,40 +5,75 @@ near t = 0, power ln t - near^2 / 2t, where `near` is the distance from the boun
 """
 
 import math
+from typing import NamedTuple
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.compiled import inline, routine
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import Lanes, floor, load, maximum, minimum, runs, sqrt, summed, where
+from mfa_cli.models.diffusion.kernels.lanes import (
+    Lanes,
+    floor,
+    load,
+    maximum,
+    minimum,
+    runs,
+    spread,
+    sqrt,
+    summed,
+    where,
+)
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
 
 KNEE = 0.25
 """The time at which the spacing of the nodes turns from a fourth power to geometric."""
+AT_BOUND = 1e-3
+"""Starts that come this near a bound have the leading edge of starts that reach it."""
+LEAST_MASS = 1e-20
+"""An integral starts from this, so that its log is finite."""
 
-Edge = tuple[float, float]
-"""near^2 / 2 and the power."""
-View = tuple[Lanes, Lanes, Lanes, int, float]
-"""In each lane, the response's `Edge` and where its nodes begin. Then the number of nodes, and 1 / h."""
+
+class Edge(NamedTuple):
+    """The form of a log density near t = 0, which is power ln t - depth / t."""
+
+    depth: float
+    power: float
+
+
+class View(NamedTuple):
+    """How to read the table of each lane's response."""
+
+    depth: Lanes
+    power: Lanes
+    offset: Lanes
+    """Where the response's nodes begin."""
+    nodes: int
+    nodes_per_unit: float
+    """This is 1 / h."""
 
 
 @inline
 def leading_edge(problems: Array, column: int, bound: float) -> Edge:
-    half, alpha = problems[HALF, column], problems[ALPHA, column]
+    half = problems[HALF, column]
+    alpha = problems[ALPHA, column]
     near = max(1.0 - bound * problems[CENTRE, column] - half, 0.0)
     if half == 0:
-        return near * near / 2, -1.5
-    return near * near / 2, alpha - 1.5 if near > 1e-3 else alpha / 2 - 1
+        power = -1.5
+    elif near > AT_BOUND:
+        power = alpha - 1.5
+    else:
+        power = alpha / 2 - 1
+    return Edge(near * near / 2, power)
 
 
 @inline
 def view_of(upper: Lanes, edges: tuple[Edge, Edge], stride: int, nodes: int, h: float) -> View:
     low, high = edges
-    return where(upper, high[0], low[0]), where(upper, high[1], low[1]), upper * stride, nodes, 1 / h
+    return View(where(upper, high.depth, low.depth), where(upper, high.power, low.power), upper * stride, nodes, 1 / h)
 
 
 @inline
 def root_of(t: Lanes) -> Lanes:
-    """(t / KNEE)^(1/4), the variable in which the table is read."""
+    """Return (t / KNEE)^(1/4), the variable in which the table is read."""
     return sqrt(sqrt(t * (1 / KNEE)))
 
 
@@ -49,18 +84,20 @@ def time_of(root: Lanes) -> Lanes:
 
 @inline
 def read(table: Array, view: View, root: Lanes) -> Lanes:
-    """The log density, from the quintic through the six nearest nodes (Everett's formula)."""
-    depth, power, offset, nodes, per_node = view
-    position = log(1.0 + root) * per_node - 1.0
-    first = minimum(maximum(floor(position) - 2.0, 0.0), nodes - 6)
-    f0, f1, f2, f3, f4, f5, _, _ = runs(table, first + offset)
+    """Return the log density, from the quintic through the six nearest nodes (Everett's formula)."""
+    position = log(1.0 + root) * view.nodes_per_unit - 1.0
+    first = minimum(maximum(floor(position) - 2.0, 0.0), view.nodes - 6)
+    f0, f1, f2, f3, f4, f5, _, _ = runs(table, first + view.offset)
     x = position - first - 2.0
     y = 1.0 - x
-    d1, d2, d3, d4 = f0 + f2 - 2.0 * f1, f1 + f3 - 2.0 * f2, f2 + f4 - 2.0 * f3, f3 + f5 - 2.0 * f4
+    d1 = f0 + f2 - 2.0 * f1
+    d2 = f1 + f3 - 2.0 * f2
+    d3 = f2 + f4 - 2.0 * f3
+    d4 = f3 + f5 - 2.0 * f4
     left = f2 + (y * y - 1.0) * (1 / 6 * d2 + 1 / 120 * (y * y - 4.0) * (d1 + d3 - 2.0 * d2))
     right = f3 + (x * x - 1.0) * (1 / 6 * d3 + 1 / 120 * (x * x - 4.0) * (d2 + d4 - 2.0 * d3))
     t = time_of(root)
-    return y * left + x * right + power * log(t) - depth / t
+    return y * left + x * right + view.power * log(t) - view.depth / t
 
 
 @routine
@@ -68,7 +105,8 @@ def accumulate(table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, gau
     """Turn a table of the density into one of its integral, which has no `Edge`. `gauss` has 8 points."""
     stride = raw.shape[1]
     for side in range(2):
-        view, total = view_of(0.0 * load(gauss, 0) + side, edges, stride, nodes, h), 1e-20
+        view = view_of(spread(side), edges, stride, nodes, h)
+        total = LEAST_MASS
         for node in range(nodes):
             root = exp((node + load(gauss, 0)) * h) - 1.0
             masses = exp(read(table, view, root)) * load(gauss, 1) * time_of(root) * (1.0 + 1.0 / root)

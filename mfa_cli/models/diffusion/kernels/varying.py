@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import kernel, routine
+from mfa_cli.models.diffusion.kernels.compiled import inline, kernel, routine
 from mfa_cli.models.diffusion.kernels.early import solve_early
 from mfa_cli.models.diffusion.kernels.elementary import exp, log
 from mfa_cli.models.diffusion.kernels.lanes import (
@@ -23,16 +23,25 @@ from mfa_cli.models.diffusion.kernels.series import drift_exponent
 from mfa_cli.models.diffusion.kernels.start import CENTRE, HALF, NODES, SD_DRIFT, B
 
 OVERLAP = 4
-"""Nodes that both solvers compute."""
+"""Both solvers compute this many nodes."""
 FADE = 200.0
-"""The rate of `_soften` at a distance of 1. Its error is about exp(-sqrt(2 FADE))."""
+"""This is the rate of `_soften` at a distance of 1. Its error is about exp(-sqrt(2 FADE))."""
+TINY = 1e-100
+"""This keeps that rate finite for a start on a bound."""
+ONSET_NODES = 16
+"""The first nodes span next to no time, and a drift may be infinite at 0, so their roughness does not count."""
+CLOSING_IN = 0.5
+"""The mean path closes in on a bound once it has covered this share of the distance."""
+GAP, ROUGHNESS, HASTE = range(3)
+"""These are the rows of `errors`: the largest gap between the two solvers, `_roughness` and `_haste`."""
 
 
 @routine
 def _integrate(rate: Array, steps: Array, out: Array) -> None:
-    """The integral from 0 to each node but the last two, by the quintic through six nodes."""
+    """Integrate from 0 to each node but the last two, by the quintic through six nodes."""
     total = f0 = f1 = f2 = spread(0.0)
-    f3, f4 = load(rate, 0) * steps[0], load(rate, 1) * steps[1]
+    f3 = load(rate, 0) * steps[0]
+    f4 = load(rate, 1) * steps[1]
     for node in range(len(rate) - 2):
         f5 = load(rate, node + 2) * steps[node + 2]
         total += 11 / 1440 * (f0 + f5) - 93 / 1440 * (f1 + f4) + 802 / 1440 * (f2 + f3)
@@ -42,12 +51,9 @@ def _integrate(rate: Array, steps: Array, out: Array) -> None:
 
 @routine
 def _roughness(drift: Array, steps: Array, needed: Lanes) -> Lanes:
-    """The largest sixth difference of the drift, against the drift 1 / sqrt(step) that rivals the noise.
-
-    The first nodes span next to no time, and a drift may be infinite at 0, so they are left out.
-    """
+    """Return the largest sixth difference of the drift, against the drift 1 / sqrt(step) that rivals the noise."""
     worst = spread(0.0)
-    for node in range(16, len(drift)):
+    for node in range(ONSET_NODES, len(drift)):
         sixth = load(drift, node) + load(drift, node - 6) - 20.0 * load(drift, node - 3)
         sixth += 15.0 * (load(drift, node - 2) + load(drift, node - 4))
         sixth -= 6.0 * (load(drift, node - 1) + load(drift, node - 5))
@@ -57,13 +63,13 @@ def _roughness(drift: Array, steps: Array, needed: Lanes) -> Lanes:
 
 @routine
 def _haste(path: Array, centre: Lanes, times: Array, steps: Array) -> Lanes:
-    """The largest fall of the Volterra kernel's log over a step, while the mean path closes in on a bound."""
+    """Return the largest fall of the Volterra kernel's log over a step, while the mean path closes in on a bound."""
     worst = spread(0.0)
     for node in range(len(path)):
         m = load(path, node)
         covered = where(m > 0.0, m / (1.0 - centre), m / (-1.0 - centre))
         fall = m * m * (0.5 * steps[node] / times[node] ** 2)
-        worst = maximum(where((covered > 0.5) * (covered < 1.0), fall, 0.0), worst)
+        worst = maximum(where((covered > CLOSING_IN) * (covered < 1.0), fall, 0.0), worst)
     return worst
 
 
@@ -76,12 +82,39 @@ def _soften(
     Before a path can reach a bound only the integral of the drift matters, so the start can be shifted
     instead. A polynomial carries a sharp peak poorly in a strong drift, and this spares it that.
     """
-    rate = FADE / maximum(near * near, 1e-100)
+    rate = FADE / maximum(near * near, TINY)
     for node in range(len(drift)):
         store(taken, node, (load(drift, node) - steady) * exp(-rate * times[node]))
         store(drift, node, load(drift, node) - load(taken, node))
     _integrate(taken, steps, moved)
     return load(moved, len(drift) - 3)
+
+
+@inline
+def _join(early: Array, late: Array, grown: Array, first: int, out: Array) -> Lanes:
+    """Fill out with the early solution and then the late one, and return their largest gap where they overlap."""
+    switch = early.shape[1]
+    gap = spread(0.0)
+    for side in range(2):
+        for node in range(out.shape[1]):
+            value = load(late, (side, node)) + load(grown, node)
+            if node < switch:
+                if node >= switch - OVERLAP:
+                    gap = maximum(absolute(value - load(early, (side, node))), gap)
+                value = load(early, (side, node))
+            store(out, (side, node, first), value)
+    return gap
+
+
+@inline
+def _add_drift_variability(centre: Lanes, sd: Lanes, path: Array, times: Array, first: int, out: Array) -> None:
+    """Average the densities in `out` over a normal constant that is added to the drift."""
+    for side in range(2):
+        distance = 2.0 * side - 1.0 - centre
+        for node in range(out.shape[1]):
+            t = spread(times[node])
+            exponent = drift_exponent(t, distance - load(path, node), spread(0.0), sd * sd)
+            store(out, (side, node, first), load(out, (side, node, first)) + exponent - 0.5 * log(1.0 + sd * sd * t))
 
 
 @kernel
@@ -91,38 +124,35 @@ def tabulate(
 ) -> None:  # fmt: skip
     """Fill out (2, N, J) with the log density at the lower and upper bound, from drifts (N + 2, J).
 
-    `errors` (3, J) gets the largest gap between the two solvers, `_roughness` and `_haste`.
-    Drift variability is right only for a fixed start.
+    `errors` (3, J) gets the estimates of their error. Drift variability is right only for a fixed start.
     """
-    nodes, switch = len(drifts), len(pairs)
-    drift, path = np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH))
-    growth, grown = np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH))
-    early, late, work = (np.zeros((2, switch, WIDTH)), np.zeros((2, nodes, WIDTH)), np.zeros((2, switch, WIDTH)))
+    nodes = len(drifts)
+    switch = len(pairs)
+    drift = np.zeros((nodes, WIDTH))
+    path = np.zeros((nodes, WIDTH))
+    growth = np.zeros((nodes, WIDTH))
+    grown = np.zeros((nodes, WIDTH))
+    early = np.zeros((2, switch, WIDTH))
+    work = np.zeros((2, switch, WIDTH))
+    late = np.zeros((2, nodes, WIDTH))
     for first in range(0, drifts.shape[1], WIDTH):
-        b, needed = load(problems, (B, first)), load(problems, (NODES, first))
-        centre, sd = load(problems, (CENTRE, first)), load(problems, (SD_DRIFT, first)) * b
+        b = load(problems, (B, first))
+        centre = load(problems, (CENTRE, first))
+        sd = load(problems, (SD_DRIFT, first)) * b
         for node in range(nodes):
             store(drift, node, load(drifts, (node, first)) * b)
         _integrate(drift, steps, path)
+        store(errors, (ROUGHNESS, first), _roughness(drift, steps, load(problems, (NODES, first))))
+        store(errors, (HASTE, first), _haste(path[:switch], centre, times, steps))
         solve_early(problems, first, drift, path, times, pairs, rule, work, early)
+
         tilt = load(path, switch - 1) / times[switch - 1]
-        store(errors, (1, first), _roughness(drift, steps, needed))
         near = 1.0 - absolute(centre) - load(problems, (HALF, first))
+        # `growth` and `grown` serve as work space until the late solver fills them.
         shift = _soften(drift, tilt, near, times, steps, growth, grown)
         solve_late(problems, first, drift, tilt, shift, steps, bands, rule, switch - OVERLAP, growth, late)
         _integrate(growth, steps, grown)
-        gap, varies = spread(0.0), largest(sd) > 0
-        for side in range(2):
-            distance = 2.0 * side - 1.0 - centre
-            for node in range(nodes - 2):
-                value, t = load(late, (side, node)) + load(grown, node), spread(times[node])
-                if node < switch:
-                    if node >= switch - OVERLAP:
-                        gap = maximum(absolute(value - load(early, (side, node))), gap)
-                    value = load(early, (side, node))
-                if varies:
-                    value += drift_exponent(t, distance - load(path, node), spread(0.0), sd * sd)
-                    value -= 0.5 * log(1.0 + sd * sd * t)
-                store(out, (side, node, first), value)
-        store(errors, (0, first), gap)
-        store(errors, (2, first), _haste(path[:switch], centre, times, steps))
+
+        store(errors, (GAP, first), _join(early, late, grown, first, out))
+        if largest(sd) > 0:
+            _add_drift_variability(centre, sd, path, times, first, out)
