@@ -1,5 +1,7 @@
 """The trial loop of the built-in learners, which NumPy cannot vectorise."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array
@@ -8,11 +10,49 @@ from mfa_cli.numerics.compiled import kernel
 MOST_STEPS = 25
 SMALL_GAIN = 0.1
 """Once a Newton step promises less than this, the promise is close enough to be taken for the maximum."""
+LOWEST = -1e300
+"""This stands for -inf, which fast maths does not allow."""
+OFFSET = 1e-100
+"""Values decay toward this and not toward 0, since denormal numbers are slow."""
+LARGEST_LOGIT = 300.0
+"""Odds count up to exp of this, so that they stay finite."""
+ON_END = 1e-12
+"""A beta this near an end of its range lies on it."""
+LEAST_CURVATURE = 1e-12
+RIDGE = 1e-9
+"""These two keep Newton's equations solvable where a beta has no effect, or both have the same."""
+
+
+class _Logistic(NamedTuple):
+    """A log-likelihood with its derivatives in beta and, marked _c, in beta_c. A curvature is minus the second."""
+
+    value: float
+    slope: float
+    slope_c: float
+    curvature: float
+    curvature_c: float
+    mixed: float
 
 
 @kernel()
 def _rows(values: Array) -> tuple[Array, ...]:
     return values[0], values[1], values[2], values[3], values[4]
+
+
+@kernel(fastmath=True, inline="always")
+def _softmax_choice(logits: Array, uniform: float) -> int:
+    """Return the arm on which a uniform number falls. The logits are overwritten with their cumulative odds."""
+    top = LOWEST
+    for arm in range(len(logits)):
+        top = max(top, logits[arm])
+    total = 0.0
+    for arm in range(len(logits)):
+        total += np.exp(logits[arm] - top)
+        logits[arm] = total
+    taken = 0
+    for arm in range(len(logits) - 1):
+        taken += uniform * total >= logits[arm]
+    return taken
 
 
 @kernel(fastmath=True)
@@ -24,8 +64,12 @@ def trace(
     To score, `out` (D, n, arms - 1, V) gets each other arm's logit less the chosen one's. To simulate (V =
     1), `payoffs` and `uniform` have a row per learner, and `choice` is filled in.
     """
-    arms, variants, simulating = out.shape[2] + 1, values.shape[3], len(uniform) > 0
-    q, habit, odds = np.empty((arms, variants)), np.empty((arms, variants)), np.empty(arms)
+    arms = out.shape[2] + 1
+    variants = values.shape[3]
+    simulating = len(uniform) > 0
+    q = np.empty((arms, variants))
+    habit = np.empty((arms, variants))
+    logits = np.empty(arms)
     for d in range(len(choice)):
         alpha, beta, alpha_c, beta_c, q0 = _rows(values[d, 0])
         for t in range(choice.shape[1]):
@@ -34,33 +78,29 @@ def trace(
             if t == 0 or start[d, t]:
                 for arm in range(arms):
                     for v in range(variants):
-                        q[arm, v], habit[arm, v] = q0[v], 0.0
+                        q[arm, v] = q0[v]
+                        habit[arm, v] = 0.0
             if simulating:
-                top, total, taken = -1e300, 0.0, 0
                 for arm in range(arms):
-                    odds[arm] = beta[0] * q[arm, 0] + beta_c[0] * habit[arm, 0]
-                    top = max(top, odds[arm])
-                for arm in range(arms):
-                    total += np.exp(odds[arm] - top)
-                    odds[arm] = total
-                for arm in range(arms - 1):
-                    taken += uniform[d, t] * total >= odds[arm]
-                choice[d, t], paid = taken, payoffs[d, t, taken]
+                    logits[arm] = beta[0] * q[arm, 0] + beta_c[0] * habit[arm, 0]
+                taken = _softmax_choice(logits, uniform[d, t])
+                choice[d, t] = taken
+                paid = payoffs[d, t, taken]
             else:
-                taken, paid = choice[d, t], reward[d, t]
+                taken = choice[d, t]
+                paid = reward[d, t]
                 if taken < 0:
                     continue
             for other in range(arms - 1):
                 arm = other + (other >= taken)
                 for v in range(variants):
                     if not simulating:
-                        out[d, t, other, v] = beta[v] * (q[arm, v] - q[taken, v]) + beta_c[v] * (
-                            habit[arm, v] - habit[taken, v]
-                        )
-                    # The offset keeps a long-unused kernel from becoming a denormal number, which is slow.
-                    habit[arm, v] += alpha_c[v] * (1e-100 - habit[arm, v])
+                        value_lead = q[arm, v] - q[taken, v]
+                        habit_lead = habit[arm, v] - habit[taken, v]
+                        out[d, t, other, v] = beta[v] * value_lead + beta_c[v] * habit_lead
+                    habit[arm, v] += alpha_c[v] * (OFFSET - habit[arm, v])
             for v in range(variants):
-                q[taken, v] += alpha[v] * (paid + 1e-100 - q[taken, v])
+                q[taken, v] += alpha[v] * (paid + OFFSET - q[taken, v])
                 habit[taken, v] += alpha_c[v] * (1.0 - habit[taken, v])
 
 
@@ -72,35 +112,45 @@ def best_temperatures(values: Array, habits: Array, weights: Array, ends: Array,
     (2, 2) has the range of each beta. `out` (A, B, 3) gets the log-likelihood, beta and beta_c.
     """
     beta = np.empty(2)
-    step = np.empty(2)
     for a in range(len(values)):
         for b in range(len(habits)):
-            for j in range(2):
-                beta[j] = min(max(0.0, ends[j, 0]), ends[j, 1])
-            out[a, b, 0] = -1e300
+            beta[0] = _within(0.0, ends[0])
+            beta[1] = _within(0.0, ends[1])
+            out[a, b, 0] = LOWEST
             for _ in range(MOST_STEPS):
-                value, slope, slope_c, bend, bend_c, mixed = _logistic(values[a], habits[b], weights, beta)
-                if value < out[a, b, 0]:
+                here = _logistic(values[a], habits[b], weights, beta)
+                if here.value < out[a, b, 0]:
                     break
-                out[a, b, 0] = value
+                out[a, b, 0] = here.value
                 out[a, b, 1:] = beta
-                determinant = bend * bend_c - mixed * mixed
-                step[0] = (bend_c * slope - mixed * slope_c) / determinant
-                step[1] = (bend * slope_c - mixed * slope) / determinant
-                if _room(beta[0], step[0], ends[0]) == 0:
-                    step[0] = 0
-                    step[1] = slope_c / bend_c
-                elif _room(beta[1], step[1], ends[1]) == 0:
-                    step[0] = slope / bend
-                    step[1] = 0
-                share = min(_room(beta[0], step[0], ends[0]), _room(beta[1], step[1], ends[1]))
-                gain = (step[0] * slope + step[1] * slope_c) * share * (1 - share / 2)
-                for j in range(2):
-                    beta[j] = min(max(beta[j] + share * step[j], ends[j, 0]), ends[j, 1])
-                if gain < SMALL_GAIN and (share == 1 or share == 0):
-                    out[a, b, 0] = value + gain
+                step, step_c = _newton_step(here, beta, ends)
+                share = min(_room(beta[0], step, ends[0]), _room(beta[1], step_c, ends[1]))
+                gain = (step * here.slope + step_c * here.slope_c) * share * (1 - share / 2)
+                beta[0] = _within(beta[0] + share * step, ends[0])
+                beta[1] = _within(beta[1] + share * step_c, ends[1])
+                cut_short = 0 < share < 1
+                if gain < SMALL_GAIN and not cut_short:
+                    out[a, b, 0] = here.value + gain
                     out[a, b, 1:] = beta
                     break
+
+
+@kernel(fastmath=True)
+def _newton_step(here: _Logistic, beta: Array, ends: Array) -> tuple[float, float]:
+    """Return the steps of beta and beta_c. One that its range holds back stays, and the other moves alone."""
+    determinant = here.curvature * here.curvature_c - here.mixed * here.mixed
+    step = (here.curvature_c * here.slope - here.mixed * here.slope_c) / determinant
+    step_c = (here.curvature * here.slope_c - here.mixed * here.slope) / determinant
+    if _room(beta[0], step, ends[0]) == 0:
+        return 0.0, here.slope_c / here.curvature_c
+    if _room(beta[1], step_c, ends[1]) == 0:
+        return here.slope / here.curvature, 0.0
+    return step, step_c
+
+
+@kernel(fastmath=True)
+def _within(beta: float, ends: Array) -> float:
+    return min(max(beta, ends[0]), ends[1])
 
 
 @kernel(fastmath=True)
@@ -109,21 +159,22 @@ def _room(beta: float, step: float, ends: Array) -> float:
     left = ends[1] - beta if step > 0 else beta - ends[0]
     if abs(step) <= left:
         return 1.0
-    return left / abs(step) if left > 1e-12 else 0.0
+    return left / abs(step) if left > ON_END else 0.0
 
 
 @kernel(fastmath=True)
-def _logistic(values: Array, habits: Array, weights: Array, beta: Array) -> tuple[float, ...]:
-    """Return the log-likelihood, its two slopes, its two curvatures and their mixed term."""
+def _logistic(values: Array, habits: Array, weights: Array, beta: Array) -> _Logistic:
+    """Sum over the trials. Under the softmax, a slope is minus a lead's mean and a curvature its variance."""
     value = slope = slope_c = mixed = 0.0
-    bend = bend_c = 1e-12
+    curvature = curvature_c = LEAST_CURVATURE
     for t in range(len(weights)):
         total = 1.0
+        # These are the moments of the leads in value, q, and in the choice kernel, k.
         q = k = qq = kk = qk = 0.0
         for other in range(values.shape[1]):
             lead = values[t, other]
             habit = habits[t, other]
-            odds = np.exp(min(beta[0] * lead + beta[1] * habit, 300.0))
+            odds = np.exp(min(beta[0] * lead + beta[1] * habit, LARGEST_LOGIT))
             total += odds
             q += odds * lead
             k += odds * habit
@@ -136,7 +187,7 @@ def _logistic(values: Array, habits: Array, weights: Array, beta: Array) -> tupl
         value -= weights[t] * np.log(total)
         slope -= weights[t] * q
         slope_c -= weights[t] * k
-        bend += weights[t] * (qq * share - q * q)
-        bend_c += weights[t] * (kk * share - k * k)
+        curvature += weights[t] * (qq * share - q * q)
+        curvature_c += weights[t] * (kk * share - k * k)
         mixed += weights[t] * (qk * share - q * k)
-    return value, slope, slope_c, bend * (1 + 1e-9), bend_c * (1 + 1e-9), mixed
+    return _Logistic(value, slope, slope_c, curvature * (1 + RIDGE), curvature_c * (1 + RIDGE), mixed)
