@@ -19,7 +19,7 @@ from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
-from mfa_cli.numerics.weights import effective_size, log_mean, tempered
+from mfa_cli.numerics.weights import effective_size, log_mean, shrunk
 
 LARGEST_LOGIT = 27
 """This keeps a point 2e-12 inside the cube, where every model is defined."""
@@ -98,18 +98,16 @@ class _Marginals:
         cloud = clouds(maxima.point, maxima.curvature, 30 + 10 * k, self.rng)
         samplers = StudentT.around(to_logits(cloud, self.rng))
         samplers.roots[:] *= WIDENING
-        good_ess = GOOD_EFFICIENCY * self.size
         poor = np.arange(len(cloud))
         for _ in range(ADAPTATIONS):
             current = samplers.take(poor)
             logits = current.sample(self.size, self.rng)
             log_weights = self._log_weights(current, logits, poor)
-            ess = effective_size(log_weights)
-            improvable = (ess > 0) & (ess < good_ess)
+            improvable = effective_size(log_weights) < GOOD_EFFICIENCY * self.size
             poor = poor[improvable]
             if not poor.size:
                 break
-            refitted = StudentT.around(logits[improvable], tempered(log_weights[improvable], good_ess))
+            refitted = StudentT.around(logits[improvable], shrunk(log_weights[improvable], pseudo_draws=k))
             samplers.means[poor] = refitted.means
             samplers.roots[poor] = refitted.roots
         return samplers

@@ -27,7 +27,7 @@ def until_precise(
     standard error of what the replicates so far estimate, which is infinite while they cannot be trusted.
     """
     parts: list[Array] = []
-    wanted = least
+    wanted = min(least, most)
     while True:
         parts += [replicate(stop - start) for start, stop in chunks(wanted, batch)]
         replicates = np.concatenate(parts)

@@ -11,7 +11,7 @@ from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import maximise
 from mfa_cli.numerics.quadratic import bounded_step
 from mfa_cli.numerics.sequential import standard_error, until_precise
-from mfa_cli.numerics.weights import effective_size, tempered
+from mfa_cli.numerics.weights import effective_size, shrunk, tempered
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5))
@@ -86,11 +86,15 @@ def test_an_estimate_that_one_weight_carries_has_not_converged():
     assert not estimate_from(np.append(np.zeros(10_000), 9), 0.5).converged
 
 
-def test_tempering_evens_out_only_the_rows_that_need_it():
-    log_weights = np.random.default_rng(0).normal(size=(2, 200)) * [[0.1], [30]]
-    found = np.log(tempered(log_weights, 20))
-    assert found[0] == pytest.approx(log_weights[0] - log_weights[0].max())
-    assert 20 <= effective_size(found[1]) < 60
+def test_tempering_evens_out_only_weights_that_need_it():
+    log_weights = np.random.default_rng(0).normal(size=200)
+    assert np.log(tempered(log_weights, 20)) == pytest.approx(log_weights - log_weights.max())
+    assert 20 <= effective_size(np.log(tempered(30 * log_weights, 20))) < 60
+
+
+def test_shrunk_weights_count_the_effective_draws_and_the_added_ones():
+    log_weights = np.array([[5, 5, -np.inf, -np.inf], [-np.inf] * 4])
+    assert shrunk(log_weights, 1).tolist() == [[1.25, 1.25, 0.25, 0.25], [0.25] * 4]
 
 
 def normal_replicates(seed, precision, most):
