@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.importance import estimate_from, log_integral
 from mfa_cli.numerics.mixture import Mixture
-from mfa_cli.numerics.objective import Objective
+from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 from mfa_cli.numerics.optimise import maximise
 from mfa_cli.numerics.quadratic import bounded_step
 from mfa_cli.numerics.sequential import standard_error, until_precise
@@ -17,8 +17,11 @@ from mfa_cli.numerics.weights import effective_size, shrunk, tempered
 @given(st.integers(0, 10**6), st.integers(1, 5))
 def test_a_step_stays_in_the_cube_and_gains(seed, k):
     rng = np.random.default_rng(seed)
-    root, point, gradient = (rng.normal(size=(8, k, k)), rng.random((8, k)).round(1), 5 * rng.normal(size=(8, k)))
-    step, gain = bounded_step(point, gradient, root @ root.transpose(0, 2, 1), np.full(8, 0.1))
+    root = rng.normal(size=(8, k, k))
+    # Rounding puts some coordinates on a face.
+    point = rng.random((8, k)).round(1)
+    gradient = 5 * rng.normal(size=(8, k))
+    step, gain = bounded_step(point, gradient, root @ root.mT, np.full(8, 0.1))
     assert np.abs(point + step - 0.5).max() <= 0.5 + 1e-12
     assert gain.min() >= 0
 
@@ -40,7 +43,7 @@ def test_maxima_agree_with_scipy_on_and_off_bounds(seed):
 
 def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
     def terms(points, which):
-        return np.where(which[:, None, None] == 0, -30 * np.abs(points - 0.3), -1e250)
+        return np.where(which[:, None, None] == 0, -30 * np.abs(points - 0.3), IMPOSSIBLE)
 
     found = maximise(Objective(terms, np.ones((2, 2))), np.full((2, 1, 2), 0.9), 1e-8, np.random.default_rng(0))
     assert found.point[0] == pytest.approx([0.3, 0.3], abs=1e-3)
@@ -120,7 +123,13 @@ def test_replicates_stop_at_their_limit():
 )
 def test_a_sample_s_density_costs_under_one_log_unit_in_400_trials(times):
     rng = np.random.default_rng(0)
-    sample, fresh = ((times.rvs(n, rng), rng.random(n) < 0.9) for n in (10_000, 100_000))
-    loss = times.logpdf(fresh[0]) + np.log(np.where(fresh[1], 0.9, 0.1)) - sample_log_density(*sample, *fresh)
+
+    def draw(count):
+        return times.rvs(count, rng), rng.random(count) < 0.9
+
+    sample_rt, sample_upper = draw(10_000)
+    rt, upper = draw(100_000)
+    exact = times.logpdf(rt) + np.log(np.where(upper, 0.9, 0.1))
+    loss = exact - sample_log_density(sample_rt, sample_upper, rt, upper)
     error = 4 * loss.std() / len(loss) ** 0.5
     assert -error < loss.mean() < 1 / 400 + error

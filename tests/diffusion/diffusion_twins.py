@@ -25,49 +25,64 @@ def values(model, **given):
 
 
 def both(method, p, times):
-    """`log_density` or `cdf` as (2, n): the lower and the upper response."""
-    rt, upper = np.tile(times, 2)[None, None], np.repeat([False, True], len(times))[None, None]
+    """Call `log_density` or `cdf` for the lower and the upper response at each time, and return (2, n)."""
+    rt = np.tile(times, 2)[None, None]
+    upper = np.repeat([False, True], len(times))[None, None]
     return method({name: np.full((1, 1, 1), v, float) for name, v in p.items()}, rt, upper).reshape(2, -1)
 
 
+def log_series(exponents, factors):
+    """Return ln of the size of a sum, which rounding can make negative where the other series is the right one."""
+    return logsumexp(exponents, axis=-1, b=factors, return_sign=True)[0]
+
+
 def series(t, muc, b, start=0.0):
-    """The log density (2, ...) of a constant drift, from 41 images or 40 sines (Navarro & Fuss 2009)."""
+    """Return the log density (2, ...) of a constant drift, from 41 images or 40 sines (Navarro & Fuss 2009)."""
     t, muc, start = np.broadcast_arrays(t, muc, start)
-    u, k = (t / (2 * b) ** 2)[..., None], np.arange(-20, 21)
+    u = (t / (2 * b) ** 2)[..., None]
+    k = np.arange(-20, 21)
+    j = np.arange(1, 41)
     found = []
     for sign in (-1, 1):
         w = ((b - sign * start) / (2 * b))[..., None]
-        images, _ = logsumexp(
-            -((w + 2 * k) ** 2) / (2 * u), -1, (w + 2 * k) / np.sqrt(2 * np.pi * u**3), return_sign=True
-        )
-        j = np.arange(1, 41)
-        sines, _ = logsumexp(-((j * np.pi) ** 2) * u / 2, -1, np.pi * j * np.sin(j * np.pi * w), return_sign=True)
+        distances = w + 2 * k
+        images = log_series(-(distances**2) / (2 * u), distances / np.sqrt(2 * np.pi * u**3))
+        sines = log_series(-((j * np.pi) ** 2) * u / 2, np.pi * j * np.sin(j * np.pi * w))
         plain = np.where(u[..., 0] < 0.5, images, sines) - 2 * np.log(2 * b)
         found.append(plain + muc * (sign * b - start) - muc**2 * t / 2)
     return np.array(found)
 
 
 def gauss(low, high, panels):
-    """Nodes and log weights of a composite rule whose panels shrink towards both ends."""
+    """Return the nodes and log weights of a composite rule whose panels shrink towards both ends."""
     edges = low + (high - low) * np.sin(np.linspace(0, np.pi / 2, panels + 1)) ** 2
     x, weights = np.polynomial.legendre.leggauss(8)
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (1 + x)).ravel(), np.log(half * weights).ravel()
 
 
+def chebyshev(half_width, size):
+    """Return the Chebyshev points on +-half_width, and the matrix that differentiates values at them."""
+    k = np.arange(size + 1)
+    x = -half_width * np.cos(np.pi * k / size)
+    signs = (-1.0) ** k * np.where(k % size, 1, 2)
+    slope = np.outer(signs, 1 / signs) / (x[:, None] - x + np.eye(size + 1))
+    return x, slope - np.diag(slope.sum(axis=1))
+
+
 def forward_equation(model, p, times, size=72):
-    """The log density (2, n) of the decision time, by Chebyshev collocation and SciPy's Radau steps.
+    """Return the log density (2, n) of the decision time, by Chebyshev collocation and SciPy's Radau steps.
 
     The density is scaled up at about the rate at which it drains, and the log scale is integrated too.
     """
-    b, k = p["b"], np.arange(size + 1)
-    x, signs = -b * np.cos(np.pi * k / size), (-1.0) ** k * np.where(k % size, 1, 2)
-    slope = np.outer(signs, 1 / signs) / (x[:, None] - x + np.eye(size + 1))
-    slope -= np.diag(slope.sum(axis=1))
-    spread, inner = (slope @ slope)[1:-1, 1:-1] / 2, x[1:-1]
+    b = p["b"]
+    x, slope = chebyshev(b, size)
+    inner = x[1:-1]
+    diffusion = (slope @ slope)[1:-1, 1:-1] / 2
     flux = np.array([slope[0, 1:-1], -slope[-1, 1:-1]]) / 2
     if np.isfinite(p["alpha"]):
-        begin, density = 1e-12, beta.pdf(inner, p["alpha"], p["alpha"], -b, 2 * b)
+        begin = 1e-12
+        density = beta.pdf(inner, p["alpha"], p["alpha"], -b, 2 * b)
     else:
         # So early, no path has met a bound, and the density is normal.
         begin = 0.01 * b**2
@@ -78,7 +93,7 @@ def forward_equation(model, p, times, size=72):
     def matrix(t, y):
         whole = np.zeros((size, size))
         loss = (flux @ y[:-1]).sum() / (np.gradient(x)[1:-1] @ y[:-1])
-        whole[:-1, :-1] = spread - model.drift(p, np.array(t)) * slope[1:-1, 1:-1] + loss * np.eye(size - 1)
+        whole[:-1, :-1] = diffusion - model.drift(p, np.array(t)) * slope[1:-1, 1:-1] + loss * np.eye(size - 1)
         return whole, loss
 
     def rate(t, y):

@@ -40,9 +40,12 @@ def test_constant_drift_from_the_leading_edge_to_200_seconds(model, muc, b, bias
     ids=str,
 )
 def test_start_and_drift_variability(model, given):
-    p, t = values(model, muc=4.0, b=0.7, non_dec=0, **given), np.array([0.002, 0.03, 0.2, 0.5, 3])
+    p = values(model, muc=4.0, b=0.7, non_dec=0, **given)
+    t = np.array([0.002, 0.03, 0.2, 0.5, 3])
     shape = p["alpha"] if "alpha" in given else 1
-    half = p["range_start"] / 2 or float("alpha" in given)
+    half = p["range_start"] / 2
+    if "alpha" in given and not half:
+        half = 1
     z, log_weights = gauss(0, 1, 16) if half else (np.full(1, 0.5), np.zeros(1))
     starts = p["b"] * (p["bias"] + (1 - abs(p["bias"])) * half * (2 * z - 1))
     expected = series(t[:, None], p["muc"], p["b"], starts) + log_weights + beta.logpdf(z, shape, shape)
@@ -60,12 +63,17 @@ def test_start_and_drift_variability(model, given):
 )
 def test_non_decision_variability(muc, b, given):
     p = values(Ratcliff(), muc=muc, b=b, non_dec=0.15, **given)
-    sd, half = p["sd_non_dec"], p["range_non_dec"] / 2
+    sd = p["sd_non_dec"]
+    half = p["range_non_dec"] / 2
     shortest = 0 if sd else max(0.15 - half, 0)
-    rt, expected = shortest + np.array([0.004, 0.05, 0.14, 0.17, 0.3, 0.45, 1, 4]), []
+    rt = shortest + np.array([0.004, 0.05, 0.14, 0.17, 0.3, 0.45, 1, 4])
+    expected = []
     for time in rt:
         delay, log_weights = gauss(shortest, min(time, 0.15 + half + 40 * sd), 60)
-        log_weights += norm.logpdf(delay, 0.15, sd) - norm.logcdf(0.15 / sd) if sd else -np.log(0.15 + half - shortest)
+        if sd:
+            log_weights += norm.logpdf(delay, 0.15, sd) - norm.logcdf(0.15 / sd)
+        else:
+            log_weights -= np.log(0.15 + half - shortest)
         expected.append(logsumexp(series(time - delay, muc, b) + log_weights, axis=1))
     assert_allclose(both(Ratcliff().log_density, p, rt), np.transpose(expected), atol=5e-5, rtol=1e-6)
 
@@ -90,7 +98,7 @@ def test_varying_drift_against_the_forward_equation(model, given):
 
 
 class ExactPulse:
-    """DMC's drift as published, which is infinite at t = 0 for a < 2."""
+    """This is DMC's drift as published, which is infinite at t = 0 for a < 2."""
 
     def drift(self, p, t):
         rise = p["a"] - 1
@@ -120,21 +128,24 @@ class Daniels(DiffusionFamily):
 
 
 def test_the_leading_edge_of_a_varying_drift():
-    model, t = Daniels(), np.geomspace(0.005, 0.25, 30)
+    model = Daniels()
+    t = np.geomspace(0.005, 0.25, 30)
     y = model.bound(t) - np.array([[0], [2], [4]])
     images = norm.logpdf(y, 0, np.sqrt(t)) + np.array([[0], [4], [30]])
-    expected = logsumexp(images, 0, np.abs(y) / (2 * t))
+    expected = logsumexp(images, axis=0, b=np.abs(y) / (2 * t))
     assert expected[0] < -80
     assert_allclose(both(model.log_density, values(model, b=1, non_dec=0), t)[1], expected, atol=5e-4)
 
 
 def test_dmc_drift_is_the_slope_of_the_activation():
-    p, t = values(Dmc(), muc=0, tau=0.05, A=0.2, a=3.0, congruency=-1), np.linspace(0.01, 0.4, 9)
+    p = values(Dmc(), muc=0, tau=0.05, A=0.2, a=3.0, congruency=-1)
+    t = np.linspace(0.01, 0.4, 9)
     activation = -0.2 * np.exp(-(t + 1e-20j) / 0.05) * (np.e * (t + 1e-20j) / 0.1) ** 2
     assert_allclose(Dmc().drift(p, t), activation.imag / 1e-20)
 
 
 def test_ssp_drift_follows_the_spotlight():
-    p, t = values(Ssp(), p=3, sd_0=1.5, congruency=-1), np.linspace(0.01, 0.4, 9)
+    p = values(Ssp(), p=3, sd_0=1.5, congruency=-1)
+    t = np.linspace(0.01, 0.4, 9)
     target = 2 * norm.cdf(0.5 / np.maximum(1.5 - 10 * t, 0.001)) - 1
     assert_allclose(Ssp().drift(p, t), 3 * (2 * target - 1))

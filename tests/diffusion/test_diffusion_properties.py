@@ -77,7 +77,8 @@ def test_a_batch_gives_what_its_members_give_alone():
         batch[name][:, 3:5] = batch[name][:, :1]
     batch["non_dec"][:, 4] = 0.25
     batch["sd_non_dec"][:, 5] = 0.02
-    rt, upper = rng.uniform(0.32, 1.5, (30, 1, 13)), rng.random((30, 1, 13)) < 0.8
+    rt = rng.uniform(0.32, 1.5, (30, 1, 13))
+    upper = rng.random((30, 1, 13)) < 0.8
     rt[::2, :, 9:] = np.nan
     together = Dmc().log_density(batch, rt, upper)
     for d, v in np.ndindex(30, 7):
@@ -87,7 +88,8 @@ def test_a_batch_gives_what_its_members_give_alone():
 
 
 def test_reversing_drift_and_bias_swaps_the_responses():
-    t, p = np.linspace(0.31, 2, 20), DMC | {"bias": 0.3, "range_start": 0.5}
+    t = np.linspace(0.31, 2, 20)
+    p = DMC | {"bias": 0.3, "range_start": 0.5}
     mirrored = p | {"muc": -4.0, "congruency": 1.0, "bias": -0.3}
     assert_allclose(both(Dmc().log_density, p, t), both(Dmc().log_density, mirrored, t)[::-1], atol=1e-8)
 
