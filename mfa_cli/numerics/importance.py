@@ -110,7 +110,7 @@ def precise_log_mean(weigh: Callable[[int], Array], precision: float, least: int
         if are_sound(log_weights):
             return log_mean_error(log_weights)
         # Where no draw has any weight, more of them would not help.
-        return 0.0 if np.isneginf(log_weights).all() else np.inf
+        return np.inf if effective_size(log_weights) else 0.0
 
     log_weights = until_precise(weigh, error, precision, least=least, most=most, batch=batch)
     return estimate_from(log_weights, precision)

@@ -31,8 +31,8 @@ def relative(log_weights: Array) -> Array:
 
 
 def effective_size(log_weights: Array) -> Array:
-    """Return Kish's effective sample size, which is 0 where no draw has any weight."""
-    return _kish(relative(log_weights))
+    """Return Kish's effective sample size, which is 0 where no draw has any weight or one is undefined."""
+    return np.fmax(_kish(relative(log_weights)), 0)
 
 
 def _kish(relative_weights: Array) -> Array:

@@ -76,10 +76,11 @@ def test_the_draws_are_a_sample_of_the_integrand():
     assert points.mean(axis=0) == pytest.approx(target.mean(), abs=4 * se)
 
 
-def test_an_integrand_that_is_zero_everywhere_ends_the_sampling_unconverged():
+@pytest.mark.parametrize("nothing", [-np.inf, np.nan])
+def test_an_integrand_that_is_zero_or_undefined_ends_the_sampling_unconverged(nothing):
     rng = np.random.default_rng(0)
-    found = log_integral(lambda u: np.full(len(u), -np.inf), Mixture.broad(1), 0.01, 10**7, rng).estimate
-    assert found.value == -np.inf
+    found = log_integral(lambda u: np.full(len(u), nothing), Mixture.broad(1), 0.01, 10**7, rng).estimate
+    assert not np.isfinite(found.value)
     assert not found.converged
     assert found.draws < 10**5
 
@@ -114,6 +115,7 @@ def test_replicates_stop_soon_after_their_mean_is_precise():
 
 def test_replicates_stop_at_their_limit():
     assert len(normal_replicates(0, 1e-9, most=77)) == 77
+    assert len(normal_replicates(0, 1e-9, most=3)) == 3
 
 
 @pytest.mark.parametrize(
