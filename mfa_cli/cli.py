@@ -15,7 +15,7 @@ from mfa_cli.core.errors import InputError, RunError
 from mfa_cli.run.streams import forgiving
 
 app = typer.Typer(
-    help=("How flexible are your models, can your experiment tell them apart, and which one do your data support?"),
+    help="How flexible are your models, can your experiment tell them apart, and which one do your data support?",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -26,7 +26,7 @@ Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs
 
 @contextmanager
 def _exit_status() -> Iterator[None]:
-    """2 for bad input, 1 for a failed computation, 130 for an interruption: each with a message."""
+    """Turn bad input, a failed computation or an interruption into a message and an exit status."""
     before = signal.signal(signal.SIGINT, _interrupt)
     try:
         yield
@@ -40,7 +40,7 @@ def _exit_status() -> Iterator[None]:
 
 
 def _interrupt(*_: object) -> None:
-    """A second Ctrl-C would break off the stopping of the workers, and leave them running."""
+    """Heed the first Ctrl-C only. A second would break off the stopping of the workers, and leave them running."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise KeyboardInterrupt
 
@@ -92,7 +92,17 @@ def run(
     with _exit_status():
         from mfa_cli.commands import Request, run_specs
 
-        request = Request(out, check, jobs, seed, only or [], scheduler, force, not no_report, quiet)
+        request = Request(
+            out=out,
+            check=check,
+            jobs=jobs,
+            seed=seed,
+            only=only or [],
+            scheduler=scheduler,
+            force=force,
+            report=not no_report,
+            quiet=quiet,
+        )
         if not run_specs(specs, request):
             raise typer.Exit(1)
 

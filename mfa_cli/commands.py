@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from mfa_cli.api import Study, drift, load, run
+from mfa_cli.api import Results, Study, drift, load, run
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.output import Section, Table
 from mfa_cli.estimators.base import counted
@@ -18,13 +18,16 @@ from mfa_cli.report.terminal import show
 from mfa_cli.run.check import reference_folder
 from mfa_cli.run.execute import selected
 from mfa_cli.run.files import labelled
-from mfa_cli.run.messages import duration, progress_bars, say, warn
+from mfa_cli.run.messages import complain, duration, progress_bars, say, warn
 
 PROCESS_BYTES = 2.5e8
+"""A process takes this much memory for Python and the libraries, before any work."""
 
 
 @dataclass(frozen=True)
 class Request:
+    """The options of `mfa run`."""
+
     out: Path | None
     check: Path | None
     jobs: int | None
@@ -37,7 +40,8 @@ class Request:
 
 
 def _load_all(specs: Sequence[Path], seed: int | None = None) -> list[Study]:
-    faults, studies = Faults(), []
+    faults = Faults()
+    studies = []
     for path in dict.fromkeys(specs):
         with faults.under():
             studies.append(load(path, seed))
@@ -46,46 +50,79 @@ def _load_all(specs: Sequence[Path], seed: int | None = None) -> list[Study]:
 
 
 def run_specs(specs: Sequence[Path], request: Request) -> bool:
-    """Whether all went well. Every spec is checked before any is run."""
+    """Check every spec, then run each, and say whether all went well."""
     if request.check and request.out:
         raise refuse("--check writes nothing, so it takes no --out", "Drop one of them.")
-    studies, folders = _load_all(specs, request.seed), []
+    studies = _load_all(specs, request.seed)
+    folders = []
     for study in studies:
-        selected(study, request.only)
-        if request.check:
-            folders.append(reference_folder(request.check, study.name))
-        else:
-            folders.append(
-                request.out if request.out and len(studies) == 1 else (request.out or Path("results")) / study.name
-            )
-        if folders[-1] in folders[:-1]:
-            raise refuse(f"two specs would share the folder {folders[-1]}", "Rename one, or run them apart.")
-    return all([_run_one(study, folder, request) for study, folder in zip(studies, folders)])  # noqa: C419
+        selected(study, request.only)  # This refuses an unknown name.
+        folder = _folder_of(study, request, is_alone=len(studies) == 1)
+        if folder in folders:
+            raise refuse(f"two specs would share the folder {folder}", "Rename one, or run them apart.")
+        folders.append(folder)
+    went_well = [_run_one(study, folder, request) for study, folder in zip(studies, folders)]
+    return all(went_well)
+
+
+def _folder_of(study: Study, request: Request, is_alone: bool) -> Path:
+    """Return the folder that the study is written to, or checked against."""
+    if request.check:
+        return reference_folder(request.check, study.name)
+    if request.out and is_alone:
+        return request.out
+    return (request.out or Path("results")) / study.name
 
 
 def _run_one(study: Study, folder: Path, request: Request) -> bool:
-    began, console, bars = time.perf_counter(), Console(), progress_bars(request.quiet)
-    note = (lambda text: None) if request.quiet else say
-    plans = [study.analyses[name].plan for name in selected(study, request.only)]
-    seconds, memory = sum(plan.seconds for plan in plans), max(plan.memory for plan in plans) + PROCESS_BYTES
-    note(f"{study.title}: roughly {duration(seconds)} of work for one core, in {memory / 1e9:.1f} GB per process.")
-    for text in describe.defaults_from_data(list(study.models.values())):
-        note(text)
+    began = time.perf_counter()
+    if not request.quiet:
+        _announce(study, request.only)
     for warning in study.warnings:
         warn(warning)
+
+    results = _run_with_progress(study, folder, request)
+    for path, place in results.set_aside.items():
+        warn(f"{path} was changed after the run that wrote it. That version is kept as {place.name}.")
+
+    moved = drift(results.tables, folder, whole=not request.only) if request.check else []
+    if moved:
+        _show_drift(moved, folder)
+        return False
+    if not request.quiet:
+        say(_closing_line(results, folder, request, time.perf_counter() - began))
+    return not any(section.failures for section in results.sections)
+
+
+def _announce(study: Study, only: Sequence[str]) -> None:
+    plans = [study.analyses[name].plan for name in selected(study, only)]
+    work = duration(sum(plan.seconds for plan in plans))
+    memory = _process_memory(max(plan.memory for plan in plans))
+    say(f"{study.title}: roughly {work} of work for one core, in {memory} per process.")
+    for text in describe.defaults_from_data(list(study.models.values())):
+        say(text)
+
+
+def _process_memory(work_bytes: float) -> str:
+    return f"{(work_bytes + PROCESS_BYTES) / 1e9:.1f} GB"
+
+
+def _run_with_progress(study: Study, folder: Path, request: Request) -> Results:
+    """Run the study, and print each section as soon as it is finished."""
+    bars = progress_bars(request.quiet)
 
     def on_section(section: Section) -> None:
         bars.stop()
         if not request.quiet and not request.check:
-            show(labelled(section, study), console)
+            show(labelled(section, study), Console())
         for warning in section.warnings:
             warn(f"{section.name}: {warning}")
         for failure in section.failures:
-            say(f"{section.name}: {failure}", "error", "bold red")
+            complain(f"{section.name}: {failure}")
         bars.start()
 
     with bars:
-        results = run(
+        return run(
             study,
             None if request.check else folder,
             jobs=request.jobs,
@@ -96,39 +133,52 @@ def _run_one(study: Study, folder: Path, request: Request) -> bool:
             progress=bars,
             on_section=on_section,
         )
-    for path, place in results.set_aside.items():
-        warn(f"{path} was changed after the run that wrote it. That version is kept as {place.name}.")
-    moved = drift(results.tables, folder, not request.only) if request.check else []
+
+
+def _show_drift(moved: Sequence[str], folder: Path) -> None:
+    console = Console()
     for line in moved:
         console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    took = f"{time.perf_counter() - began:.1f} s"
-    if moved:
-        say(f"{counted(len(moved), 'difference')} from {folder}.", "drift", "bold red")
-    elif request.check:
-        note(f"The tables agree with {folder} ({took}).")
-    else:
-        saved = f"; {results.reused:,} of {counted(results.reused + results.computed, 'task')} came from saved work"
-        note(f"Wrote {folder}{os.sep} in {took}{saved * bool(results.reused)}.")
-    return not moved and not any(section.failures for section in results.sections)
+    complain(f"{counted(len(moved), 'difference')} from {folder}.", "drift")
+
+
+def _closing_line(results: Results, folder: Path, request: Request, seconds: float) -> str:
+    if request.check:
+        return f"The tables agree with {folder} ({seconds:.1f} s)."
+    wrote = f"Wrote {folder}{os.sep} in {seconds:.1f} s"
+    if not results.reused:
+        return f"{wrote}."
+    tasks = counted(results.reused + results.computed, "task")
+    return f"{wrote}; {results.reused:,} of {tasks} came from saved work."
 
 
 def validate_specs(specs: Sequence[Path]) -> None:
     for study in _load_all(specs):
-        rows = [
-            {"analysis": name, "estimator": each.options.estimator, "size": each.plan.size}
-            | {"time": duration(each.plan.seconds), "memory": f"{(each.plan.memory + PROCESS_BYTES) / 1e9:.1f} GB"}
-            for name, each in study.analyses.items()
-        ]
-        notes = ["Times are rough, for one core; memory is per process."]
-        if study.observed:
-            notes.insert(0, f"The data are {describe.data(study.observed)}.")
-            notes[1:1] = describe.defaults_from_data(list(study.models.values()))
-        _show(Table.from_rows("plan", f"{study.path} is valid", rows, notes=tuple(notes), role="view"))
+        _show(_plan_table(study))
         for warning in study.warnings:
             warn(warning)
-        for name, each in study.analyses.items():
-            for warning in each.plan.warnings:
+        for name, planned in study.analyses.items():
+            for warning in planned.plan.warnings:
                 warn(f"{name}: {warning}")
+
+
+def _plan_table(study: Study) -> Table:
+    rows = [
+        {
+            "analysis": name,
+            "estimator": planned.options.estimator,
+            "size": planned.plan.size,
+            "time": duration(planned.plan.seconds),
+            "memory": _process_memory(planned.plan.memory),
+        }
+        for name, planned in study.analyses.items()
+    ]
+    notes = []
+    if study.observed:
+        notes.append(f"The data are {describe.data(study.observed)}.")
+        notes += describe.defaults_from_data(list(study.models.values()))
+    notes.append("Times are rough, for one core; memory is per process.")
+    return Table.from_rows("plan", f"{study.path} is valid", rows, notes=tuple(notes), role="view")
 
 
 def list_models(name: str | None) -> None:

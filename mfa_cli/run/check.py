@@ -16,8 +16,9 @@ from mfa_cli.report.text import to_csv
 from mfa_cli.run.folder import earlier_record
 
 STRAYS = 0.01
-"""The share of a `detail` table's rows that may move: single fits can end on another of two near-equal maxima."""
+"""This share of a `detail` table's rows may move: single fits can end on another of two near-equal maxima."""
 HEADER = 0
+"""A change of the table's shape is reported at this row."""
 NAMING = (
     "label", "participant", "trials", "measure", "check", "criterion", "model", "other", "simulated", "fitted",
     "transform", "parameter", "cell", "statistic",
@@ -86,8 +87,12 @@ def _changes(table: Table, stored: list[list[str]]) -> Iterator[Change]:
         for number, (stored_row, row, error) in enumerate(zip(stored_rows, rows, errors), HEADER + 1):
             before = stored_row[stored_at] if stored_at < len(stored_row) else ""
             if not _agree(before, row[at], error):
-                names = ", ".join(cell for cell, key in zip(row, header) if cell and key in NAMING)
-                yield Change(number, f"{names}: {column} was {before or 'empty'}, and is now {row[at] or 'empty'}")
+                moved = f"{column} was {before or 'empty'}, and is now {row[at] or 'empty'}"
+                yield Change(number, f"{_row_name(header, row)}: {moved}")
+
+
+def _row_name(header: list[str], row: list[str]) -> str:
+    return ", ".join(cell for column, cell in zip(header, row) if cell and column in NAMING)
 
 
 def _agree(old: str, new: str, error: float) -> bool:
@@ -98,4 +103,5 @@ def _agree(old: str, new: str, error: float) -> bool:
     except ValueError:
         return False
     is_count = old.isdigit() and new.isdigit()
-    return bool(change <= tolerance(np.array(0.0 if is_count else float(new)), np.array(error)))
+    size = 0.0 if is_count else float(new)  # A count gets no allowance for rounding.
+    return bool(change <= tolerance(np.array(size), np.array(error)))

@@ -14,8 +14,9 @@ from joblib import ParallelBackendBase
 from mfa_cli.core.errors import RunError, refuse
 from mfa_cli.run.versions import package_versions
 
+CONNECT_SECONDS = 10
 QUEUED = 1000
-"""Tasks that wait on the scheduler, so that workers which join later find work."""
+"""So many tasks wait on the scheduler, so that workers which join later find work."""
 
 
 class Cluster(ParallelBackendBase):
@@ -31,17 +32,21 @@ class Cluster(ParallelBackendBase):
         for logger in ("distributed", "distributed.client"):  # each logs a lost connection with its traceback
             logging.getLogger(logger).setLevel(logging.CRITICAL)
         try:
-            self.client = Client(address, timeout=10, set_as_default=False)
+            self.client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             cause = f"cannot reach a Dask scheduler at {address}: {error}"
             raise refuse(cause, "Start one with `dask scheduler`.") from None
 
     def versions(self) -> list[dict[str, str]]:
-        """The distinct package versions of the workers. The first question waits until there is a worker."""
+        """Return the distinct package versions of the workers. The first question waits until there is a worker."""
         with _explained():
             found = [self.client.submit(package_versions, pure=False).result()]
             found += self.client.run(package_versions, on_error="ignore").values()
-        return [each for at, each in enumerate(found) if each not in found[:at]]
+        distinct = []
+        for versions in found:
+            if versions not in distinct:
+                distinct.append(versions)
+        return distinct
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return QUEUED // 2  # joblib dispatches twice this many
@@ -59,7 +64,7 @@ class Cluster(ParallelBackendBase):
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """Dask's own errors as a message. Those of a task pass."""
+    """Turn Dask's own errors into a message, and let those of a task pass."""
     try:
         yield
     except BaseException as error:

@@ -25,17 +25,18 @@ LOCK_SECONDS = 60
 
 
 def earlier_record(folder: Path) -> dict[str, Any]:
-    """Empty where the folder has no run.json of ours."""
+    """Return the folder's run.json, which is empty where there is none of ours."""
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        return record | {"files": {name: sha for name, sha in record["files"].items() if Path(name).name == name}}
+        in_this_folder = {name: sha for name, sha in record["files"].items() if Path(name).name == name}
+        return record | {"files": in_this_folder}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[Path]:
-    """Yields the folder for work in progress."""
+    """Keep other runs out of the folder, and yield the place for work in progress."""
     work = work_folder(folder)
     with ExitStack() as stack:
         # Some network file systems have no locks. Only runs that finish at the same moment need one.
@@ -48,21 +49,26 @@ def _locked(folder: Path) -> Iterator[Path]:
 
 
 def check_folder(folder: Path, analyses: Iterable[str]) -> None:
-    """What can be known before the work. Raises InputError."""
+    """Raise InputError where it is clear before the work that the results cannot be written."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise refuse(f"{folder} cannot be a folder, since a file is in its way", "Choose another --out.")
+    certain = [RECORD, *(f"{name}.csv" for name in analyses)]
     with _locked(folder):
-        _refuse_foreign(folder, dict.fromkeys([RECORD, *(f"{name}.csv" for name in analyses)]), [])
+        _refuse_foreign(folder, dict.fromkeys(certain), inputs=[])
 
 
 def _refuse_foreign(folder: Path, files: Mapping[str, bytes | None], inputs: list[Path]) -> None:
+    """Raise InputError where a file that is not ours would change. A content of None is not known yet."""
     earlier = earlier_record(folder)
     ours = {*earlier["files"], RECORD} if earlier else set()
     for name, content in files.items():
         path = folder / name
-        read = path.resolve() in inputs
-        if path.exists() and (read or name not in ours) and (path.is_dir() or path.read_bytes() != content):
-            whose = "is an input of the spec" if read else "was not written by an earlier run"
+        is_input = path.resolve() in inputs
+        is_foreign = is_input or name not in ours
+        if not (is_foreign and path.exists()):
+            continue
+        if path.is_dir() or path.read_bytes() != content:
+            whose = "is an input of the spec" if is_input else "was not written by an earlier run"
             raise refuse(f"{path} {whose}, and this run would replace it", "Move it, or choose another --out.")
 
 
@@ -76,25 +82,42 @@ def publish(
     inputs = [path.resolve() for path in study.inputs]
     with _locked(folder) as work:
         _refuse_foreign(folder, {RECORD: None, **files}, inputs)
-        earlier, kept, stale = earlier_record(folder), {}, []
-        for name, sha in earlier.get("files", {}).items():
-            if name in files or not (path := folder / name).is_file():
+        earlier = earlier_record(folder)
+        earlier_files = earlier.get("files", {})
+        is_same_spec = earlier.get("name") == study.name
+        kept = {}
+        stale = []
+        for name, sha in earlier_files.items():
+            path = folder / name
+            if name in files or not path.is_file():
                 continue
-            unused = path.resolve() not in inputs and _holds(path, sha)
-            if unused and earlier.get("name") == study.name and outdates(name):
+            is_disposable = path.resolve() not in inputs and _holds(path, sha)
+            if is_disposable and is_same_spec and outdates(name):
                 stale.append(path)
             else:
                 kept[name] = sha
-        listed = dict(sorted((kept | {name: _sha(content) for name, content in files.items()}).items()))
-        whole = {"format": FORMAT, "name": study.name, **record, "from_earlier_runs": sorted(kept), "files": listed}
-        text = json.dumps(_plain(whole), indent=1, ensure_ascii=False) + "\n"
-        set_aside = _places_for_edited(folder, files, earlier.get("files", {}))
-        _move_in(folder, work / uuid4().hex, {RECORD: text.encode(), **files}, stale, set_aside)
+        with_record = {RECORD: _record_file(study, record, files, kept), **files}
+        set_aside = _places_for_edited(folder, files, earlier_files)
+        _move_in(folder, work / uuid4().hex, with_record, stale, set_aside)
     return set_aside
 
 
+def _record_file(study: Study, record: Mapping[str, Any], files: Mapping[str, bytes], kept: dict[str, str]) -> bytes:
+    """Return run.json, which lists the digests of the new files and of those that are kept from earlier runs."""
+    digests = kept | {name: _sha(content) for name, content in files.items()}
+    whole = {
+        "format": FORMAT,
+        "name": study.name,
+        **record,
+        "from_earlier_runs": sorted(kept),
+        "files": dict(sorted(digests.items())),
+    }
+    text = json.dumps(_plain(whole), indent=1, ensure_ascii=False)
+    return f"{text}\n".encode()
+
+
 def _places_for_edited(folder: Path, files: Mapping[str, bytes], earlier: Mapping[str, str]) -> dict[Path, Path]:
-    """Each file that holds neither what the last run wrote nor what this one writes gets an unused name."""
+    """Find an unused name for each file that holds neither what the last run wrote nor what this one writes."""
     places = {}
     for name, content in files.items():
         path = folder / name
@@ -143,7 +166,7 @@ def _move(source: Path, target: Path, folder: Path) -> None:
 
 
 def _holds(path: Path, *shas: str) -> bool:
-    """Whether the file has one of these contents. The line endings that git gives it on Windows are no change."""
+    """Say whether the file has one of these digests. The line endings that git gives it on Windows are no change."""
     content = path.read_bytes()
     return _sha(content) in shas or _sha(content.replace(b"\r\n", b"\n")) in shas
 
@@ -153,7 +176,7 @@ def _sha(content: bytes) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """JSON has no infinity."""
+    """Return the value with text in place of infinities, which JSON lacks."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

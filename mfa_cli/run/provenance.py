@@ -22,15 +22,15 @@ PROVENANCE = "__provenance__"
 
 @dataclass(frozen=True)
 class Provenance:
-    """It travels with a result, from the worker and from saved work."""
+    """A record of how a result was computed travels with it, from the worker and from saved work."""
 
     versions: dict[str, str]
     late_files: dict[str, str]
-    """The digest, by path, of each file that a model read, though it had not when the spec was loaded."""
+    """This holds the digest, by path, of each file that a model read, though it had not when the spec was loaded."""
 
     @classmethod
     def here(cls, task: Task) -> "Provenance":
-        """That of a task which this process has just run."""
+        """Return the provenance of a task which this process has just run."""
         late_files: dict[str, str] = {}
         for program in programs(task):
             for path, sha in program.late_files():
@@ -50,7 +50,7 @@ class Provenance:
 
 
 def programs(task: Task) -> list[Program]:
-    """The users' Python files that a task runs."""
+    """Return the users' Python files that a task runs."""
     return list(dict.fromkeys(_programs_in(task.args)))
 
 
@@ -67,17 +67,19 @@ def _programs_in(thing: Any) -> Iterator[Program]:
 
 
 def saved_key(task: Task) -> str:
-    """The files that models read enter the key of saved work but not the seed, so they move no random numbers."""
-    return digest(task.key, [sorted(program.side_files.values()) for program in programs(task)])
+    """Return the key of saved work. Unlike the seed, it covers the files that models read."""
+    side_files = [sorted(program.side_files.values()) for program in programs(task)]
+    return digest(task.key, side_files)
 
 
 def local_key(task: Task, key: str) -> str:
-    """The key of a result with late files. Their paths would mean other files in a copy of the project."""
-    return digest(key, str(Path.cwd()), [program.sources[-1].path for program in programs(task)])
+    """Return the key of a result with late files. Their paths would mean other files in a copy of the project."""
+    model_files = [program.sources[-1].path for program in programs(task)]
+    return digest(key, str(Path.cwd()), model_files)
 
 
 def require_side_files(task: Task) -> None:
-    """A model may fall back on a default where a file is missing, so this is checked before it runs."""
+    """Check the files that models read before a task runs, since a model may fall back on a default without them."""
     for program in programs(task):
         for path, sha in program.side_files.items():
             # Each machine may install an imported module elsewhere. Another version shows as a late file.

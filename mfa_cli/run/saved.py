@@ -18,7 +18,11 @@ from mfa_cli.run.versions import package_versions, source_digest
 
 FOLDER = ".saved"
 BYTES_PER_SECOND = 1e7
-"""A result larger than its computing time at this rate, and over 1 MB, is cheaper to compute again than to keep."""
+"""A result larger than its computing time at this rate is cheaper to compute again than to keep."""
+ALWAYS_KEPT = 1e6
+"""A result of at most this many bytes is kept however quickly it was computed."""
+SEAL = "__key__"
+"""Under this name a file holds the digest of its key and its arrays."""
 
 
 def cannot_write(path: Path, error: OSError) -> RunError:
@@ -29,9 +33,10 @@ def cannot_write(path: Path, error: OSError) -> RunError:
 
 def work_folder(out: Path) -> Path:
     folder = out / FOLDER
+    ignore = folder / ".gitignore"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (ignore := folder / ".gitignore").exists() or not ignore.stat().st_size:
+        if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_text("*\n")
     except OSError as error:
         raise cannot_write(out, error) from None
@@ -56,32 +61,41 @@ class SavedWork:
         return self._find(key) is not None
 
     def load(self, key: str) -> Result | None:
-        """None for a file that is damaged in any way. The archive's checksums and the stored key and names tell."""
+        """Return the result, or None if its file is missing or damaged. The archive's checksums and the seal tell."""
         path = self._find(key)
         if not path:
             return None
         try:
             with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
                 result = dict(archive)
-            return result if result.pop("__key__") == digest(key, result) else None
+            seal = result.pop(SEAL)
+            return result if seal == digest(key, result) else None
         except Exception:  # zipfile and NumPy raise errors of many kinds on damage
             return None
 
     def save(self, key: str, result: Result, seconds: float) -> None:
-        if sum(array.nbytes for array in result.values()) > max(1e6, seconds * BYTES_PER_SECOND):
+        size = sum(array.nbytes for array in result.values())
+        if size > max(ALWAYS_KEPT, seconds * BYTES_PER_SECOND):
             return
-        arrays: dict[str, Any] = {"__key__": digest(key, result), **result}
-        np.savez(content := io.BytesIO(), **arrays)
+        arrays: dict[str, Any] = {SEAL: digest(key, result), **result}
+        archive = io.BytesIO()
+        np.savez(archive, **arrays)
         path = self._path(key, Provenance.of(result).versions)
-        name = None
         try:
-            handle, name = tempfile.mkstemp(".part", dir=self.folder)
-            with os.fdopen(handle, "wb") as stream:
-                stream.write(content.getbuffer())
-            Path(name).replace(path)
+            _write_whole(path, archive.getbuffer())
         except OSError as error:
-            if name:
-                Path(name).unlink(missing_ok=True)
             # Windows cannot replace a file that another run is reading, but that file holds the same result.
             if not path.is_file():
                 raise cannot_write(self.folder, error) from None
+
+
+def _write_whole(path: Path, content: memoryview) -> None:
+    """Write under another name first, so that no reader meets a part of the file."""
+    handle, name = tempfile.mkstemp(".part", dir=path.parent)
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            stream.write(content)
+        Path(name).replace(path)
+    except OSError:
+        Path(name).unlink(missing_ok=True)
+        raise

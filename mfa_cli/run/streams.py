@@ -33,5 +33,5 @@ class _Forgiving:
 
 
 def forgiving(stream: TextIO | None) -> Any:
-    """A stream that is absent, or that holds text in memory, cannot fail and is left as it is."""
+    """Wrap a stream. One that is absent, or that holds text in memory, cannot fail and is left as it is."""
     return _Forgiving(stream) if isinstance(stream, io.TextIOWrapper) else stream

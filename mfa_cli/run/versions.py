@@ -17,7 +17,7 @@ def package_versions() -> dict[str, str]:
 
 @cache
 def source_digest() -> str:
-    """Of our own source, so that no edit of it can meet work that the code before it saved."""
+    """Return the digest of our own source, so that no edit of it can meet work that the code before it saved."""
     sha = hashlib.sha256()
     for path in sorted(Path(mfa_cli.__file__).parent.rglob("*.py")):
         sha.update(path.read_text(encoding="utf-8").encode())
