@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
+from mfa_cli.core.arrays import Array
 from mfa_cli.core.bandit import Bandit
 from mfa_cli.core.design import Design, label
 from mfa_cli.core.distributions import PriorOptions
@@ -17,12 +18,15 @@ from mfa_cli.core.options import Name, OpenRange, Options, Positive, Range
 
 MAX_CELLS = 10_000
 MAX_TRIALS = 10**8
+REWARD_SDS = 2
+"""Normal rewards are taken to range this many standard deviations beyond the outermost means."""
 
 
 def _trials(value: Any) -> Any:
     if isinstance(value, dict):
         return {key if isinstance(key, str) else label(key): _trials(inner) for key, inner in value.items()}
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_TRIALS or value % 1:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not (is_number and 0 <= value <= MAX_TRIALS and value % 1 == 0):
         raise ValueError(
             f"{str(value)[:40]} is no number of trials\n"
             f"Give a whole number up to {MAX_TRIALS:,}, or a mapping of them by tree or level."
@@ -37,7 +41,8 @@ def _distinct(levels: list[str]) -> list[str]:
 
 
 def _rows(value: Any) -> Any:
-    return [value] if isinstance(value, list) and value and not isinstance(value[0], list) else value
+    is_single_row = isinstance(value, list) and value and not isinstance(value[0], list)
+    return [value] if is_single_row else value
 
 
 Arms = Annotated[list[float], Field(min_length=2, max_length=1000)]
@@ -60,21 +65,28 @@ class BanditOptions(Options):
     def _consistent(self) -> Self:
         if bool(self.probabilities) == bool(self.means) or bool(self.means) != bool(self.sd):
             raise ValueError("the rewards are not defined\nGive either `probabilities`, or `means` and `sd`.")
-        if len({len(row) for row in self.probabilities or self.means or ()}) > 1:
+        blocks = self.probabilities or self.means or []
+        if len({len(arms) for arms in blocks}) > 1:
             raise ValueError("the blocks differ in their number of arms\nGive each block a number for every arm.")
-        if any(not 0 <= chance <= 1 for row in self.probabilities or () for chance in row):
+        if self.probabilities and not 0 <= np.min(blocks) <= np.max(blocks) <= 1:
             raise ValueError("a probability is outside [0, 1]\nFor normal rewards give `means` and `sd`.")
         return self
 
     def applied(self, design: Design) -> Design:
-        low, high = self.rewards or (0.0, 1.0)
+        """Return the design with this bandit's arms, blocks and rewards."""
         means = np.array(self.means or self.probabilities)
-        if self.sd and not self.rewards:
-            low, high = float(means.min() - 2 * self.sd), float(means.max() + 2 * self.sd)
-        bandit = Bandit(tuple(map(tuple, means.tolist())), self.sd, (low, high) if self.rewards else None)
-        return replace(
-            design, arms=means.shape[1], blocks=self.blocks or len(means), rewards=(low, high), bandit=bandit
-        )
+        rewards = self._reward_range(means)
+        by_block = tuple(tuple(arms) for arms in means.tolist())
+        bandit = Bandit(by_block, self.sd, rewards if self.rewards else None)
+        return replace(design, arms=means.shape[1], blocks=self.blocks or len(means), rewards=rewards, bandit=bandit)
+
+    def _reward_range(self, means: Array) -> tuple[float, float]:
+        if self.rewards:
+            return self.rewards[0], self.rewards[1]
+        if self.sd:
+            margin = REWARD_SDS * self.sd
+            return float(means.min() - margin), float(means.max() + margin)
+        return 0.0, 1.0
 
 
 class DesignOptions(Options):
@@ -91,48 +103,68 @@ class DesignOptions(Options):
 
     @property
     def states_trials(self) -> bool:
-        return self.trials is not None or bool(self.bandit and self.bandit.trials)
+        return self._stated_trials is not None
+
+    @property
+    def _stated_trials(self) -> Any:
+        if self.bandit and self.bandit.trials:
+            return self.bandit.trials
+        return self.trials
 
     def outline(self) -> Design:
-        """The design without trees and trials."""
-        if (cells := prod(map(len, self.factors.values()))) > MAX_CELLS:
+        """Return the design without trees and trials."""
+        cells = prod(len(levels) for levels in self.factors.values())
+        if cells > MAX_CELLS:
             raise refuse(f"the design has {cells:,} cells, and {MAX_CELLS:,} is the limit", "Drop a factor.", "factors")
         if self.trials is not None and self.bandit and self.bandit.trials:
             raise refuse("`trials` is given here and under `bandit`", "Keep one.", "trials")
         design = Design(tuple(self.factors), tuple(product(*self.factors.values())))
-        design = replace(design, rt_range=(self.rt_range[0], self.rt_range[1])) if self.rt_range else design
+        if self.rt_range:
+            earliest, latest = self.rt_range
+            design = replace(design, rt_range=(earliest, latest))
         return self.bandit.applied(design) if self.bandit else design
 
     def counted(self, design: Design, trees: Sequence[Sequence[str]], known: Sequence[str]) -> Design:
-        """With the trials, if there are any. `trees` has the names that each tree goes by; `known` has all trees'."""
-        if (trials := self.bandit.trials if self.bandit and self.bandit.trials else self.trials) is None:
+        """Add the trials, if there are any. `trees` has the names that each tree goes by; `known` has all trees'."""
+        trials = self._stated_trials
+        if trials is None:
             return design
-        valid, faults = ([*known, *design.cell_names, *(level for cell in design.cells for level in cell)], Faults())
-        for key in _keys(trials):
-            if key.casefold() not in map(str.casefold, valid):
-                faults.add(f"'{key}' is no tree or level", nearest(key, filter(None, valid)), "trials", key)
-        faults.raise_any()
-        table = np.array(
-            [[_look_up(trials, [*names, *cell, ".".join(cell)]) for names in trees or [[]]] for cell in design.cells]
-        )
-        if not table.any():
+        levels = [level for cell in design.cells for level in cell]
+        _check_keys(trials, [*known, *design.cell_names, *levels])
+        table = []
+        for cell in design.cells:
+            cell_names = [*cell, ".".join(cell)]
+            table.append([_look_up(trials, [*tree_names, *cell_names]) for tree_names in trees or [[]]])
+        if not np.any(table):
             raise refuse("the design has no trials", "Give a number above 0.", "trials")
-        return design.with_trials(table)
+        return design.with_trials(np.array(table))
+
+
+def _check_keys(trials: Any, valid: list[str]) -> None:
+    faults = Faults()
+    folded = {name.casefold() for name in valid}
+    for key in _keys(trials):
+        if key.casefold() not in folded:
+            faults.add(f"'{key}' is no tree or level", nearest(key, filter(None, valid)), "trials", key)
+    faults.raise_any()
 
 
 def _keys(trials: Any) -> Iterator[str]:
-    for key, inner in trials.items() if isinstance(trials, dict) else ():
-        yield from (key, *_keys(inner))
+    if isinstance(trials, dict):
+        for key, inner in trials.items():
+            yield key
+            yield from _keys(inner)
 
 
 def _look_up(trials: Any, names: list[str]) -> int:
+    """Follow nested mappings to the number of trials of the tree and cell that go by these names."""
+    folded = {name.casefold() for name in names}
     while isinstance(trials, dict):
-        matches = [key for key in trials if key.casefold() in map(str.casefold, names)]
+        matches = [key for key in trials if key.casefold() in folded]
         if len(matches) != 1:
-            cause = (
-                f"{'several numbers' if matches else 'no number'} of trials for "
-                f"{', '.join(dict.fromkeys(filter(None, names)))}"
-            )
-            raise refuse(cause, "Give each tree or level one number; nest mappings to cross them.", "trials")
+            how_many = "several numbers" if matches else "no number"
+            place = ", ".join(dict.fromkeys(filter(None, names)))
+            remedy = "Give each tree or level one number; nest mappings to cross them."
+            raise refuse(f"{how_many} of trials for {place}", remedy, "trials")
         trials = trials[matches[0]]
     return int(trials)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 
 def digest(*things: Any) -> str:
-    """The same in every process and on every machine, unlike a hash of a pickle."""
+    """Return a digest that is the same in every process and on every machine, unlike a hash of a pickle."""
     sha = hashlib.sha256()
     for part in _parts(things):
         sha.update(len(part).to_bytes(8) + part)
@@ -18,10 +18,13 @@ def digest(*things: Any) -> str:
 
 
 def _parts(thing: Any) -> Iterator[bytes]:
-    if thing is None or isinstance(thing, str | int | float | np.generic):
-        yield repr(thing.item() if isinstance(thing, np.generic) else thing).encode()
+    if isinstance(thing, np.generic):
+        yield repr(thing.item()).encode()
+    elif thing is None or isinstance(thing, str | int | float):
+        yield repr(thing).encode()
     elif isinstance(thing, np.ndarray):
-        yield from (f"{thing.dtype.str}{thing.shape}".encode(), thing.tobytes())
+        yield f"{thing.dtype.str}{thing.shape}".encode()
+        yield thing.tobytes()
     elif isinstance(thing, list | tuple):
         yield f"[{len(thing)}".encode()
         for item in thing:
@@ -33,6 +36,7 @@ def _parts(thing: Any) -> Iterator[bytes]:
     elif hasattr(thing, "identity"):
         yield from _parts(thing.identity)
     elif is_dataclass(thing):
-        yield from _parts([type(thing).__name__, *(getattr(thing, field.name) for field in fields(thing))])
+        values = [getattr(thing, field.name) for field in fields(thing)]
+        yield from _parts([type(thing).__name__, *values])
     else:
         raise TypeError(f"no digest is defined for {type(thing).__name__}")

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 Key = tuple[str | int, ...]
+MOST_CHOICES = 20
+LONGEST_COMPARED = 100
+"""Only so many characters of a name are compared, since that takes quadratic time."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Fault:
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
-        head = ": ".join(part for part in (place, ".".join(map(str, self.key)), self.cause) if part)
+        key = ".".join(map(str, self.key))
+        head = ": ".join(part for part in (place, key, self.cause) if part)
         return f"{head}\n  {self.remedy}" if self.remedy else head
 
 
@@ -48,17 +52,20 @@ def refuse(cause: str, remedy: str = "", *key: str | int) -> InputError:
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
-    """A remedy for an unknown name: the closest valid one, else the choices."""
-    names = {str(each).casefold(): str(each) for each in valid}
-    if close := get_close_matches(name.casefold()[:100], names, n=1):
-        return f"Did you mean '{names[close[0]]}'?"
-    if not names:
+    """Return a remedy for an unknown name: the closest valid one, or else the choices."""
+    by_folded = {str(each).casefold(): str(each) for each in valid}
+    if not by_folded:
         return "There is none to choose from."
-    return f"Use one of: {', '.join(list(names.values())[:20])}{', ...' if len(names) > 20 else '.'}"
+    close = get_close_matches(name.casefold()[:LONGEST_COMPARED], by_folded, n=1)
+    if close:
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    choices = list(by_folded.values())
+    ending = ", ..." if len(choices) > MOST_CHOICES else "."
+    return f"Use one of: {', '.join(choices[:MOST_CHOICES])}{ending}"
 
 
 class Faults:
-    """Collects faults, so that the user hears of all of them at once."""
+    """A collection of faults, so that the user hears of all of them at once."""
 
     def __init__(self) -> None:
         self.found: list[Fault] = []
@@ -72,7 +79,8 @@ class Faults:
         try:
             yield
         except InputError as error:
-            self.found += [each if each.file else replace(each, key=key + each.key) for each in error.faults]
+            for fault in error.faults:
+                self.found.append(fault if fault.file else replace(fault, key=key + fault.key))
 
     def raise_any(self) -> None:
         if self.found:

@@ -5,10 +5,11 @@ Text is parsed into a list of allowed operations on arrays. It is never run as P
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,30 +18,45 @@ from mfa_cli.core.errors import InputError, nearest, refuse
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 50
+SQRT_TWO_PI = 2.5066282746310002
+
+
+class Function(NamedTuple):
+    compute: Callable[..., Any]
+    fewest_arguments: int = 1
+    most_arguments: int = 1
 
 
 def _pnorm(q: Any, mean: Any = None, sd: Any = 1.0) -> Any:
     return special.ndtr(q if mean is None else np.divide(q - mean, sd))
 
 
-FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
-    # name: (function, fewest arguments, most arguments)
-    "exp": (np.exp, 1, 1),
-    "log": (np.log, 1, 1),
-    "sqrt": (np.sqrt, 1, 1),
-    "abs": (np.abs, 1, 1),
-    "sign": (np.sign, 1, 1),
-    "pnorm": (_pnorm, 1, 3),
-    "qnorm": (lambda p, mean=0.0, sd=1.0: mean + sd * special.ndtri(p), 1, 3),
-    "dnorm": (lambda x, mean=0.0, sd=1.0: np.exp(-(np.divide(x - mean, sd) ** 2) / 2) / sd / 2.5066282746310002, 1, 3),
-    "probit": (special.ndtri, 1, 1),
-    "logit": (special.logit, 1, 1),
-    "qlogis": (special.logit, 1, 1),
-    "logistic": (special.expit, 1, 1),
-    "plogis": (special.expit, 1, 1),
-    "min": (lambda *values: reduce(np.minimum, values), 2, 20),
-    "max": (lambda *values: reduce(np.maximum, values), 2, 20),
-    "ifelse": (np.where, 3, 3),
+def _qnorm(p: Any, mean: Any = 0.0, sd: Any = 1.0) -> Any:
+    return mean + sd * special.ndtri(p)
+
+
+def _dnorm(x: Any, mean: Any = 0.0, sd: Any = 1.0) -> Any:
+    z = np.divide(x - mean, sd)
+    return np.exp(-(z**2) / 2) / sd / SQRT_TWO_PI
+
+
+FUNCTIONS = {
+    "exp": Function(np.exp),
+    "log": Function(np.log),
+    "sqrt": Function(np.sqrt),
+    "abs": Function(np.abs),
+    "sign": Function(np.sign),
+    "pnorm": Function(_pnorm, 1, 3),
+    "qnorm": Function(_qnorm, 1, 3),
+    "dnorm": Function(_dnorm, 1, 3),
+    "probit": Function(special.ndtri),
+    "logit": Function(special.logit),
+    "qlogis": Function(special.logit),
+    "logistic": Function(special.expit),
+    "plogis": Function(special.expit),
+    "min": Function(lambda *values: reduce(np.minimum, values), 2, 20),
+    "max": Function(lambda *values: reduce(np.maximum, values), 2, 20),
+    "ifelse": Function(np.where, 3, 3),
 }
 COMPARISONS = {
     "<": operator.lt,
@@ -62,10 +78,16 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "not": np.logical_not,
     "in": lambda a, *items: reduce(np.logical_or, (a == item for item in items)),
     **COMPARISONS,
-    **{name: function for name, (function, _, _) in FUNCTIONS.items()},
+    **{name: function.compute for name, function in FUNCTIONS.items()},
 }
-_BINDING = {"or": 1, "and": 2, **dict.fromkeys([*COMPARISONS, "in"], 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+_MARGINS: dict[str, Callable[..., Any]] = {"and": np.minimum, "or": np.maximum, "not": np.negative}
+"""These give the margin of a compound condition from the margins of its parts."""
+_INFIX_BINDING = {"or": 1, "and": 2, **dict.fromkeys([*COMPARISONS, "in"], 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+"""An operator with a higher number binds more tightly."""
+_NOT_BINDING = 3
+_SIGN_BINDING = 7
 _SPELLINGS = {"**": "^", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "\u2212": "-"}
+_END = ""
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<symbol>\*\*|[<>=!]=|&&|\|\||[-+*/^<>()\[\],&|!\u2212]|(?:and|or|not|in)(?![\w.]))
@@ -74,18 +96,23 @@ _TOKEN = re.compile(
 )
 
 Step = tuple[str, Any]
-"""("number", 0.5), ("text", "old"), ("name", "g.10"), or an operation and its number of arguments."""
+"""A step is ("number", 0.5), ("text", "old"), ("name", "g.10"), or an operation and its number of arguments."""
 
 
 @dataclass(frozen=True)
 class Expression:
     text: str
     steps: tuple[Step, ...]
-    """In postfix order, so that a long sum needs no recursion."""
+    """The steps are in postfix order, so that a long sum needs no recursion."""
 
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(value for kind, value in self.steps if kind == "name"))
+
+    @property
+    def _outermost(self) -> str:
+        kind, _ = self.steps[-1]
+        return kind
 
     def __call__(self, values: Mapping[str, Any], operations: Mapping[str, Callable[..., Any]] = OPERATIONS) -> Any:
         stack: list[Any] = []
@@ -96,34 +123,42 @@ class Expression:
                 elif kind in ("number", "text"):
                     stack.append(value)
                 else:
+                    # The result takes the place of the operation's arguments, of which there are `value`.
                     stack[-value:] = [operations[kind](*stack[-value:])]
         return stack[0]
 
     def operands(self) -> list["Expression"]:
-        """The arguments of the outermost operation."""
+        """Return the arguments of the outermost operation."""
+        inner = self.steps[:-1]
         starts: list[int] = []
-        for at, (kind, value) in enumerate(self.steps[:-1]):
+        for at, (kind, value) in enumerate(inner):
             if kind in ("name", "number", "text"):
                 starts.append(at)
             else:
-                del starts[len(starts) - value + 1 :]
-        return [Expression(self.text, self.steps[a:b]) for a, b in zip(starts, [*starts[1:], -1])]
+                # An operation joins its arguments into one operand, which starts where the first of them does.
+                first_argument = len(starts) - value
+                del starts[first_argument + 1 :]
+        return [Expression(self.text, inner[start:stop]) for start, stop in pairwise([*starts, len(inner)])]
 
     def margin(self, values: Mapping[str, Any]) -> Any:
-        """A condition as a number: positive where it holds, and 0 on its edge."""
-        kind, parts = self.steps[-1][0], self.operands()
+        """Return a condition as a number that is positive where it holds, and 0 on its edge."""
+        kind = self._outermost
         if kind in ("<", "<=", ">", ">="):
-            return np.subtract(parts[0](values), parts[1](values), dtype=float) * (1 if ">" in kind else -1)
-        if combine := {"and": np.minimum, "or": np.maximum, "not": np.negative}.get(kind):
-            return combine(*(part.margin(values) for part in parts))
+            left, right = self.operands()
+            excess = np.subtract(left(values), right(values), dtype=float)
+            return excess if kind in (">", ">=") else -excess
+        if kind in _MARGINS:
+            margins = [part.margin(values) for part in self.operands()]
+            return _MARGINS[kind](*margins)
         return np.where(self(values), 1.0, -1.0)
 
     def conjuncts(self) -> list["Expression"]:
-        """The conditions that must all hold: `a < b < c` has two."""
-        found, pending = [], [self]
+        """Return the conditions that must all hold: `a < b < c` has two."""
+        found = []
+        pending = [self]
         while pending:
             part = pending.pop()
-            if part.steps[-1][0] == "and":
+            if part._outermost == "and":
                 pending += reversed(part.operands())
             else:
                 found.append(part)
@@ -131,95 +166,149 @@ class Expression:
 
     @property
     def is_condition(self) -> bool:
-        return self.steps[-1][0] in (*COMPARISONS, "and", "or", "not", "in")
+        return self._outermost in (*COMPARISONS, "and", "or", "not", "in")
 
 
 def parse(text: str, allow_text: bool = False) -> Expression:
-    """Raises InputError. Quoted text is for data filters only."""
+    """Parse the text, or raise InputError. Quoted text is for data filters only."""
     if len(text) > MAX_LENGTH:
         raise refuse(f"the expression is longer than {MAX_LENGTH:,} characters", "Split it up with `define`.")
     parser = _Parser(text, allow_text)
-    parser.expression(0, 0)
-    parser.expect("")
+    parser.expression(binding=0, depth=0)
+    parser.expect(_END)
     return Expression(text, tuple(parser.steps))
 
 
+class _Token(NamedTuple):
+    kind: str
+    """This is the name of a group in `_TOKEN`."""
+    word: str
+    column: int
+
+
+def _tokens(text: str) -> Iterator[_Token]:
+    for match in _TOKEN.finditer(text.rstrip()):
+        word = match[0].lstrip()
+        yield _Token(str(match.lastgroup), _SPELLINGS.get(word, word), match.end() - len(word))
+    yield _Token("symbol", _END, len(text))
+
+
 class _Parser:
-    """Precedence climbing."""
+    """A parser by precedence climbing, whose methods each read one construct and append its steps."""
 
     def __init__(self, text: str, allow_text: bool) -> None:
-        self.text, self.allow_text, self.at = text, allow_text, 0
+        self.text = text
+        self.allow_text = allow_text
+        self.tokens = list(_tokens(text))
+        self.at = 0
         self.steps: list[Step] = []
-        self.tokens = [
-            (str(match.lastgroup), _SPELLINGS.get(word := match[0].lstrip(), word), match.end() - len(word))
-            for match in _TOKEN.finditer(text.rstrip())
-        ] + [("symbol", "", len(text))]
+
+    @property
+    def token(self) -> _Token:
+        return self.tokens[self.at]
 
     def error(self, cause: str, remedy: str) -> InputError:
-        column = self.tokens[self.at][2]
-        return refuse(f"{cause} at character {column + 1} of '{self.text[:80]}'", remedy)
+        return refuse(f"{cause} at character {self.token.column + 1} of '{self.text[:80]}'", remedy)
 
     def unexpected(self, wanted: str) -> InputError:
-        word = self.tokens[self.at][1]
+        word = self.token.word
+        cause = "unexpected end" if word == _END else f"unexpected '{word[:20]}'"
         remedy = "Compare with '=='." if word == "=" else f"Expected {wanted}."
-        return self.error(f"unexpected '{word[:20]}'" if word else "unexpected end", remedy)
+        return self.error(cause, remedy)
 
     def take(self, symbol: str) -> bool:
-        found = self.tokens[self.at][:2] == ("symbol", symbol)
-        self.at += found
-        return found
+        """Step over the symbol if it comes next, and say whether it did."""
+        is_next = self.token.kind == "symbol" and self.token.word == symbol
+        if is_next:
+            self.at += 1
+        return is_next
 
     def expect(self, symbol: str) -> None:
         if not self.take(symbol):
-            raise self.unexpected(f"'{symbol}'" if symbol else "an operator such as + - * / ^")
+            raise self.unexpected("an operator such as + - * / ^" if symbol == _END else f"'{symbol}'")
 
     def items(self, closing: str, depth: int) -> int:
-        count = 0
-        while not count or self.take(","):
+        """Read expressions with commas between them up to the closing bracket, and return their number."""
+        self.expression(0, depth + 1)
+        count = 1
+        while self.take(","):
             self.expression(0, depth + 1)
             count += 1
         self.expect(closing)
         return count
 
     def expression(self, binding: int, depth: int) -> None:
+        """Read an operand, and all following operators that bind more tightly than `binding`."""
         if depth > MAX_DEPTH or len(self.steps) > MAX_LENGTH:
             raise self.error(f"nested more than {MAX_DEPTH} deep", "Split the expression up with `define`.")
         self.operand(depth)
-        middle: list[Step] = []
-        while _BINDING.get(symbol := self.tokens[self.at][1], 0) > binding:
+        compared: list[Step] = []
+        while _INFIX_BINDING.get(self.token.word, 0) > binding:
+            symbol = self.token.word
             self.at += 1
             if symbol == "in":
                 self.expect("[")
-                self.steps.append(("in", 1 + self.items("]", depth)))
-                continue
-            chained = middle if symbol in COMPARISONS else []  # a < b < c is a < b and b < c
-            self.steps += chained
-            right = len(self.steps)
-            self.expression(_BINDING[symbol] - (symbol == "^"), depth + 1)
-            middle = self.steps[right:] if symbol in COMPARISONS else []
-            self.steps += [(symbol, 2), ("and", 2)] if chained else [(symbol, 2)]
+                listed = self.items("]", depth)
+                self.steps.append(("in", 1 + listed))
+            elif symbol in COMPARISONS:
+                compared = self.comparison(symbol, compared, depth)
+            else:
+                self.right_side(symbol, depth)
+                compared = []
+
+    def right_side(self, symbol: str, depth: int) -> None:
+        binding = _INFIX_BINDING[symbol]
+        if symbol == "^":
+            binding -= 1  # a^b^c is a^(b^c).
+        self.expression(binding, depth + 1)
+        self.steps.append((symbol, 2))
+
+    def comparison(self, symbol: str, compared: list[Step], depth: int) -> list[Step]:
+        """Read the right side of a comparison, and return its steps.
+
+        `compared` is the right side of a comparison just before, if any: a < b < c is a < b and b < c.
+        """
+        self.steps += compared
+        start = len(self.steps)
+        self.right_side(symbol, depth)
+        right = self.steps[start:-1]
+        if compared:
+            self.steps.append(("and", 2))
+        return right
 
     def operand(self, depth: int) -> None:
-        kind, word, _ = self.tokens[self.at]
+        kind, word, _ = self.token
         if self.take("("):
             self.expression(0, depth + 1)
             self.expect(")")
         elif self.take("+"):
-            self.expression(7, depth + 1)
-        elif self.take("-") or self.take("not"):
-            self.expression(7 if word == "-" else 3, depth + 1)
-            self.steps.append(("negate" if word == "-" else "not", 1))
-        elif kind == "name" and self.tokens[self.at + 1][1] == "(":
-            if word not in FUNCTIONS:
-                raise self.error(f"unknown function '{word[:40]}'", nearest(word, FUNCTIONS))
-            self.at += 2
-            count, (_, fewest, most) = self.items(")", depth), FUNCTIONS[word]
-            if not fewest <= count <= most:
-                wanted = fewest if fewest == most else f"{fewest} to {most}"
-                raise self.error(f"{word} has {count} arguments", f"It takes {wanted}.")
-            self.steps.append((word, count))
-        elif kind in ("number", "name") or (kind == "text" and self.allow_text):
+            self.expression(_SIGN_BINDING, depth + 1)
+        elif self.take("-"):
+            self.expression(_SIGN_BINDING, depth + 1)
+            self.steps.append(("negate", 1))
+        elif self.take("not"):
+            self.expression(_NOT_BINDING, depth + 1)
+            self.steps.append(("not", 1))
+        elif kind == "name" and self.tokens[self.at + 1].word == "(":
+            self.call(word, depth)
+        elif kind == "number":
             self.at += 1
-            self.steps.append((kind, float(word) if kind == "number" else word[1:-1] if word[0] in "`'\"" else word))
+            self.steps.append((kind, float(word)))
+        elif kind == "name" or (kind == "text" and self.allow_text):
+            self.at += 1
+            is_quoted = word[0] in "`'\""
+            self.steps.append((kind, word[1:-1] if is_quoted else word))
         else:
             raise self.unexpected("a number, a name or '('")
+
+    def call(self, name: str, depth: int) -> None:
+        if name not in FUNCTIONS:
+            raise self.error(f"unknown function '{name[:40]}'", nearest(name, FUNCTIONS))
+        self.at += 1
+        self.expect("(")
+        count = self.items(")", depth)
+        _, fewest, most = FUNCTIONS[name]
+        if not fewest <= count <= most:
+            wanted = fewest if fewest == most else f"{fewest} to {most}"
+            raise self.error(f"{name} has {count} arguments", f"It takes {wanted}.")
+        self.steps.append((name, count))

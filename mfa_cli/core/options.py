@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Options(BaseModel):
-    """Strict, since pydantic's lax mode takes `true` for 1 and lets NaN and unknown keys through."""
+    """Options are strict, since pydantic's lax mode takes `true` for 1 and lets NaN and unknown keys through."""
 
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True,
@@ -27,11 +27,11 @@ def _as_list(value: Any) -> Any:
 
 
 def _ascending(pair: list[float]) -> list[float]:
-    if not pair[0] < pair[1]:
-        raise ValueError(
-            f"the range [{pair[0]:g}, {pair[1]:g}] is {'empty' if pair[0] == pair[1] else 'reversed'}\n"
-            "Write the lower end first, and a single number for a fixed value."
-        )
+    low, high = pair
+    if not low < high:
+        flaw = "empty" if low == high else "reversed"
+        remedy = "Write the lower end first, and a single number for a fixed value."
+        raise ValueError(f"the range [{low:g}, {high:g}] is {flaw}\n{remedy}")
     return pair
 
 
@@ -45,5 +45,5 @@ OpenRange = Annotated[Pair[Annotated[float, Field(allow_inf_nan=True)]], AfterVa
 
 
 def one_or_more(kind: Any) -> BeforeValidator:
-    """Lets a list of one be written without its brackets."""
+    """Let a list of one be written without its brackets."""
     return BeforeValidator(_as_list, json_schema_input_type=kind | list[kind])

@@ -33,7 +33,7 @@ class Table:
     """Columns of text, integers, floats or truth values. None and NaN are empty cells."""
 
     name: str
-    """The file's stem: letters, digits, `_` and `-`."""
+    """This is the file's stem, of letters, digits, `_` and `-`."""
     title: str
     columns: Mapping[str, Sequence[Any] | Array]
     notes: tuple[str, ...] = ()
@@ -41,9 +41,9 @@ class Table:
     """`main` is shown and stored as CSV. `data` is stored only. `detail` is too, but has a row per simulated
     data set, so a reference folder may leave it out. `view` is shown only: a stored table, rearranged."""
     hidden: tuple[str, ...] = ()
-    """Columns that only the CSV file has."""
+    """Only the CSV file has these columns."""
     errors: Mapping[str, Any] = field(default_factory=dict)
-    """The error of computing a column: one number, or one per row. It sets the digits that are written and the
+    """A column's error of computation is one number, or one per row. It sets the digits that are written and the
     tolerance of `--check`. An infinite error marks a cell, text too, that may differ between machines."""
 
     @classmethod
@@ -62,21 +62,26 @@ class Table:
     def take(self, rows: Array) -> Self:
         """Return the table with these rows only."""
         columns = {name: [values[row] for row in rows] for name, values in self.columns.items()}
-        return replace(self, columns=columns, errors={name: self.errors_of(name)[rows] for name in self.errors})
+        errors = {name: self.errors_of(name)[rows] for name in self.errors}
+        return replace(self, columns=columns, errors=errors)
 
     def rounded(self) -> Self:
         """Return the table with no more digits than its errors support."""
         columns = dict(self.columns)
         for name in self.errors.keys() & columns.keys():
-            values = columns[name]
-            sample = values[:1] if isinstance(values, np.ndarray) and values.dtype != object else values
-            if any(isinstance(value, float) for value in sample):
-                columns[name] = rounded(np.array(values, float), self.errors_of(name))
+            if _has_floats(columns[name]):
+                columns[name] = rounded(np.array(columns[name], float), self.errors_of(name))
         return replace(self, columns=columns)
 
     @property
     def rows(self) -> list[Row]:
         return [dict(zip(self.columns, values)) for values in zip(*self.columns.values())]
+
+
+def _has_floats(values: Sequence[Any] | Array) -> bool:
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        values = values[:1]  # All have the same type.
+    return any(isinstance(value, float) for value in values)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Series:
     """`steps` is a filled histogram, with one more x (the edges) than y."""
     low: Numbers | None = None
     high: Numbers | None = None
-    """An interval for each y."""
+    """`low` and `high` give an interval for each y."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ class Raster:
 
     mask: Array
     extent: tuple[float, float, float, float]
-    """Left, right, bottom, top."""
+    """The edges are given as left, right, bottom and top."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,7 @@ class Panel:
     x_limits: tuple[float, float] | None = None
     y_limits: tuple[float, float] | None = None
     x_names: Sequence[str] = ()
-    """Names for x = 0, 1, 2, ..., in place of numbers."""
+    """These names stand at x = 0, 1, 2, ..., in place of numbers."""
     log_x: bool = False
     square: bool = False
 
@@ -137,11 +142,11 @@ class Panel:
 @dataclass(frozen=True)
 class Figure:
     name: str
-    """The file's stem, as for a table."""
+    """This is the file's stem, as for a table."""
     caption: str
     panels: Sequence[Panel]
     columns: int = 3
-    """The most panels in a row."""
+    """A row has at most this many panels."""
 
 
 @dataclass
@@ -154,10 +159,10 @@ class Section:
     figures: list[Figure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: str = ""
-    """What was done, with the real settings, in sentences fit for a paper."""
+    """This says what was done, with the real settings, in sentences fit for a paper."""
     citations: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    """Values that could not be computed. The run writes the rest, and exits with 1."""
+    """Each names a value that could not be computed. The run writes the rest, and exits with 1."""
 
 
 @dataclass(frozen=True)
@@ -165,12 +170,12 @@ class Report:
     title: str
     sections: Sequence[Section]
     warnings: Sequence[str]
-    """About the spec and the data. Each section has its own as well."""
+    """These are about the spec and the data. Each section has its own as well."""
     methods: str
-    """About the models, design and data. Each section's follows it."""
+    """This describes the models, design and data. Each section's follows it."""
     citations: Sequence[str]
-    """All of them, the sections' included."""
+    """These include the sections' citations."""
     spec: str
-    """The resolved spec, as YAML."""
+    """This is the resolved spec, as YAML."""
     provenance: Mapping[str, str]
-    """Seed, file digests and package versions."""
+    """This holds the seed, the files' digests and the packages' versions."""

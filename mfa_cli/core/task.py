@@ -14,7 +14,7 @@ Result = dict[str, Array]
 
 @dataclass(frozen=True)
 class Task:
-    """Calls `function(*args, rng)`.
+    """A task calls `function(*args, rng)`.
 
     `seed` says what the task is, in terms that are the same on every machine: no computed float belongs in
     it. The key of saved work covers the arguments too.
@@ -30,20 +30,22 @@ class Task:
 
     def __call__(self) -> Result:
         rng = np.random.default_rng(int(digest(self.seed), 16))
-        return {name: np.asarray(value) for name, value in self.function(*self.args, rng).items()}
+        result = self.function(*self.args, rng)
+        return {name: np.asarray(value) for name, value in result.items()}
 
 
 class Runner(Protocol):
     def map(self, tasks: Iterable[Task], description: str) -> Iterator[Result]:
-        """The results, in the order of the tasks."""
+        """Yield the results, in the order of the tasks."""
         ...
 
 
 def chunks(total: int, size: int) -> list[tuple[int, int]]:
+    """Cut range(total) into spans (start, stop) of at most `size`."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]
 
 
 def joined(results: Iterable[Result]) -> Result:
-    """Results of successive chunks as one."""
+    """Join the results of successive chunks along their first axis."""
     parts = list(results)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -8,18 +8,22 @@ EXAMPLES = {spec.stem: spec for spec in sorted(Path(__file__).parent.glob("*/*.y
 
 
 def listing() -> str:
-    summaries = {
-        name: spec.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ") for name, spec in EXAMPLES.items()
-    }
-    return "\n".join(f"{name:<{max(map(len, summaries))}}  {summary}" for name, summary in summaries.items())
+    width = max(map(len, EXAMPLES))
+    return "\n".join(f"{name:<{width}}  {_summary(spec)}" for name, spec in EXAMPLES.items())
+
+
+def _summary(spec: Path) -> str:
+    first_line = spec.read_text(encoding="utf-8").splitlines()[0]
+    return first_line.lstrip("# ")
 
 
 def write(name: str, folder: Path) -> list[Path]:
-    """The paths written, the spec's first. A file that differs from ours is never replaced."""
+    """Write an example and return its paths, the spec's first. A file that differs from ours is never replaced."""
     if name not in EXAMPLES:
         raise refuse(f"there is no example '{name}'", f"{nearest(name, EXAMPLES)} `mfa init list` describes them.")
     spec = EXAMPLES[name]
-    files = {folder / path.name: path.read_bytes() for path in [spec, *sorted(spec.parent.iterdir())] if path.is_file()}
+    sources = [spec, *sorted(spec.parent.iterdir())]
+    files = {folder / path.name: path.read_bytes() for path in sources if path.is_file()}
     try:
         for path, content in files.items():
             if path.exists() and path.read_bytes() != content:
