@@ -20,7 +20,7 @@ from mfa_cli.spec.stimuli import with_stimuli
 def read_data(
     data: DataOptions, folder: Path, outline: Design, models: Mapping[str, Declared], attributes: Sequence[str]
 ) -> Observed:
-    """Counts are read as the first count model names them."""
+    """Read the data file. Counts are read as the first count model names them."""
     from mfa_cli.data.read import kind_of, read
 
     trees = [each.trees for each in models.values() if each.trees and not each.options.design]
@@ -30,37 +30,58 @@ def read_data(
 
 def _candidates(models: Iterable[Declared]) -> list[str]:
     """Return the names that could be covariates."""
-    return list(dict.fromkeys(name for each in models for name in undeclared_names(each.lineage, each.recipe)))
+    names = []
+    for model in models:
+        names += undeclared_names(model.lineage, model.recipe)
+    return list(dict.fromkeys(names))
 
 
 def typical_design(observed: Observed, block: DesignOptions) -> Design:
-    """The data's design, with the median number of trials among the participants who have any in a cell."""
+    """Return the data's design, with the median number of trials among the participants who have any in a cell."""
     design = observed.participants[0].data.design
-    own = [each.data.design_of(0) for each in observed.participants]
-    trials = np.ma.median(np.ma.masked_equal([each.trials for each in own], 0), axis=0).filled(0)
+    own_designs = [each.data.design_of(0) for each in observed.participants]
+    trials = np.array([each.trials for each in own_designs])
     if not (block.bandit and (block.bandit.trials or block.trials)):
-        design = replace(design, blocks=int(np.median([each.blocks for each in own])))
+        blocks = np.median([each.blocks for each in own_designs])
+        design = replace(design, blocks=int(blocks))
     if design.covariates:
         # Those who have the most trials in some cell have every cell between them.
-        firsts = np.unique(np.array([each.trials for each in own]).argmax(axis=0))
-        some = [observed.participants[at].data for at in firsts]
-        design = replace(design, stimuli=Trials.pool(some).design_of(0).stimuli)
-    return design.with_trials(trials)
+        fullest = np.unique(trials.argmax(axis=0))
+        pooled = Trials.pool([observed.participants[at].data for at in fullest])
+        design = replace(design, stimuli=pooled.design_of(0).stimuli)
+    medians = np.ma.median(np.ma.masked_equal(trials, 0), axis=0)
+    return design.with_trials(medians.filled(0))
 
 
 def design_for(
     name: str, models: Mapping[str, Declared], block: DesignOptions, shared: Design, folder: Path, faults: Faults
 ) -> Design:
-    """`shared` is the design of `block`, as the data have filled it in. After a fault, it lacks its trials."""
-    model, own = models[name], models[name].options.design
-    design = shared if shared.trees == model.trees else replace(shared, trees=model.trees, trials=())
-    # A tree may be named as any model of the same task names it.
-    kin = [each.aliases for each in models.values() if each.trees == model.trees]
-    names = [[alias for aliases in kin for alias in aliases[at]] for at in range(len(model.trees))]
-    known = [alias for each in models.values() for aliases in each.aliases for alias in aliases]
-    with faults.under(*(("models", name, "design") if own else ("design",))):
-        design = replace(own.outline(), trees=model.trees) if own else design
-        design = (own or block).counted(design, names, known)
-        kin_models = [each for each in models.values() if each.options.design == own]
-        design = with_stimuli(design, own or block, _candidates(kin_models), folder)
+    """Return one model's design. After a fault, it lacks its trials.
+
+    `shared` is the design of `block`, as the data have filled it in.
+    """
+    model = models[name]
+    own_block = model.options.design
+    design = shared
+    if shared.trees != model.trees:
+        design = replace(shared, trees=model.trees, trials=())
+    all_tree_names = [alias for each in models.values() for aliases in each.aliases for alias in aliases]
+    sharing_block = [each for each in models.values() if each.options.design == own_block]
+    key = ("models", name, "design") if own_block else ("design",)
+    with faults.under(*key):
+        if own_block:
+            block = own_block
+            design = replace(own_block.outline(), trees=model.trees)
+        design = block.counted(design, _tree_names(model, models.values()), all_tree_names)
+        design = with_stimuli(design, block, _candidates(sharing_block), folder)
     return design
+
+
+def _tree_names(model: Declared, models: Iterable[Declared]) -> list[list[str]]:
+    """Return the names of each of the model's trees, which may be named as any model of the same task names it."""
+    names: list[list[str]] = [[] for _ in model.trees]
+    for other in models:
+        if other.trees == model.trees:
+            for tree_names, aliases in zip(names, other.aliases):
+                tree_names += aliases
+    return names

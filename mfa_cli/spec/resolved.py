@@ -31,22 +31,23 @@ def resolved_spec(
 
 
 def _dump(options: Options) -> dict[str, Any]:
-    return {k: v for k, v in options.model_dump(exclude_none=True, by_alias=True).items() if v not in ([], {}, None)}
+    dumped = options.model_dump(exclude_none=True, by_alias=True)
+    return {key: value for key, value in dumped.items() if value not in ([], {}, None)}
 
 
 def _model(declared: Declared, model: Model) -> dict[str, Any]:
-    # A value of infinity switches a parameter off, which is what leaving it out does.
     guessed = {name for name, default in model.space.defaults.items() if default.reach}
-    parameters = {
-        name: _parameter(setting, name in guessed)
-        for name, setting in model.space.settings.items()
-        if setting.value != inf
-    }
-    return _dump(declared.options.model_copy(update={"parameters": {}})) | {"parameters": parameters}
+    parameters = {}
+    for name, setting in model.space.settings.items():
+        # A value of infinity switches a parameter off, which is what leaving it out does.
+        if setting.value != inf:
+            parameters[name] = _parameter(setting, name in guessed)
+    other_options = declared.options.model_copy(update={"parameters": {}})
+    return _dump(other_options) | {"parameters": parameters}
 
 
 def _parameter(setting: ParameterOptions, may_be_guess: bool) -> Any:
-    """A range that is only a guess is left out, since stating it would make it bind."""
+    """Spell out a parameter. A range that is only a guess is left out, since stating it would make it bind."""
     dumped = _dump(setting)
     if may_be_guess and not setting.range_is_stated:
         dumped.pop("range", None)

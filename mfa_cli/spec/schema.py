@@ -15,6 +15,7 @@ from mfa_cli.models.registry import TYPES
 MAX_ENTRIES = 500
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Entries = Annotated[dict[str, Any], Field(min_length=1, max_length=MAX_ENTRIES)]
+Schema = dict[str, Any]
 
 
 class Spec(Options):
@@ -29,34 +30,40 @@ class Spec(Options):
     tables: Annotated[dict[str, Any], Field(max_length=MAX_ENTRIES)] = {}
 
 
-def json_schema() -> dict[str, Any]:
-    kinds: dict[Any, None] = dict.fromkeys(
-        [Spec, DataOptions, DesignOptions, TableOptions, *ESTIMATORS.values(), *(o for _, o in TYPES.values())]
-    )
-    references, schema = models_json_schema([(kind, "validation") for kind in kinds])
+def json_schema() -> Schema:
+    """Return the schema of a whole spec, in which `type` and `estimator` choose the options of their entry."""
+    by_type = {name: options for name, (_, options) in TYPES.items()}
+    model_classes = list(dict.fromkeys(by_type.values()))
+    classes: list[Any] = [Spec, DataOptions, DesignOptions, TableOptions, *ESTIMATORS.values(), *model_classes]
+    by_class_and_mode, definitions = models_json_schema([(each, "validation") for each in classes])
+    references = {each: reference for (each, _), reference in by_class_and_mode.items()}
 
-    def ref(kind: Any) -> dict[str, Any]:
-        return references[kind, "validation"]
+    model = _chosen_by("type", {name: references[options] for name, options in by_type.items()})
+    extending = {"required": ["extends"], "anyOf": [references[options] for options in model_classes]}
+    model["anyOf"] = [{"required": ["type"]}, extending]
+    analysis = _chosen_by("estimator", {name: references[options] for name, options in ESTIMATORS.items()})
+    analysis["required"] = ["estimator"]
 
-    def chosen_by(key: str, options: dict[str, Any], otherwise: dict[str, Any]) -> dict[str, Any]:
-        cases = [
-            {"if": {"properties": {key: {"const": n}}, "required": [key]}, "then": ref(o)} for n, o in options.items()
-        ]
-        return {"type": "object", "properties": {key: {"enum": list(options)}}, "allOf": cases} | otherwise
+    top = definitions["$defs"].pop("Spec")
+    blocks = top["properties"]
+    blocks["data"] = references[DataOptions]
+    blocks["design"] = references[DesignOptions]
+    blocks["models"]["additionalProperties"] = model
+    blocks["analyses"]["additionalProperties"] = analysis
+    blocks["tables"]["additionalProperties"] = references[TableOptions]
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **top,
+        **definitions,
+        "title": "mfa spec",
+        "description": "A study for mfa.",
+    }
 
-    models = {name: options for name, (_, options) in TYPES.items()}
-    extending = {"required": ["extends"], "anyOf": [ref(options) for options in dict.fromkeys(models.values())]}
-    top = schema["$defs"].pop("Spec")
-    top["properties"] |= {"data": ref(DataOptions), "design": ref(DesignOptions)}
-    for key, entry in {
-        "models": chosen_by("type", models, {"anyOf": [{"required": ["type"]}, extending]}),
-        "analyses": chosen_by("estimator", ESTIMATORS, {"required": ["estimator"]}),
-        "tables": ref(TableOptions),
-    }.items():
-        top["properties"][key]["additionalProperties"] = entry
-    return (
-        {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-        | top
-        | schema
-        | {"title": "mfa spec", "description": "A study for mfa."}
-    )
+
+def _chosen_by(key: str, schemas: dict[str, Schema]) -> Schema:
+    """Return the schema of a mapping in which the value of `key` says which of the schemas applies."""
+    cases = []
+    for name, schema in schemas.items():
+        has_this_name = {"properties": {key: {"const": name}}, "required": [key]}
+        cases.append({"if": has_this_name, "then": schema})
+    return {"type": "object", "properties": {key: {"enum": list(schemas)}}, "allOf": cases}

@@ -17,6 +17,8 @@ MOST_DRAWN = 2000
 """A cell has at most so many distinct stimuli from distributions. With more trials they come again."""
 USUALLY_DRAWN = 500
 """It has so many where the design does not give its trials."""
+PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71)
+"""There is one for each covariate that a design may have."""
 
 
 def with_stimuli(design: Design, options: DesignOptions, candidates: Sequence[str], folder: Path) -> Design:
@@ -24,19 +26,33 @@ def with_stimuli(design: Design, options: DesignOptions, candidates: Sequence[st
     if options.covariates and options.stimuli:
         raise refuse("`covariates` and `stimuli` both give the covariates", "Keep one.", "stimuli")
     if options.covariates:
-        for name in set(options.covariates) & set(design.factors):
-            raise refuse(f"'{name}' is a factor as well", "Keep one of the two.", "covariates", name)
-        count = min(np.max(design.trials) * design.blocks, MOST_DRAWN) if design.trials else USUALLY_DRAWN
-        return _presenting(design, list(options.covariates), [_spread(options.covariates, count)] * len(design.cells))
+        return _from_distributions(design, options.covariates)
     if options.stimuli:
-        from mfa_cli.data.stimuli import read_stimuli
-
-        names, by_cell = read_stimuli(folder / options.stimuli, design, candidates)
-        design = _presenting(design, names, by_cell)
-        if not design.trials:
-            rows = np.array([[len(each) / design.blocks] for each in by_cell])
-            design = design.with_trials(rows.repeat(max(len(design.trees), 1), axis=1))
+        return _from_file(design, folder / options.stimuli, candidates)
     return design
+
+
+def _from_distributions(design: Design, distributions: Mapping[str, PriorOptions]) -> Design:
+    for name in distributions:
+        if name in design.factors:
+            raise refuse(f"'{name}' is a factor as well", "Keep one of the two.", "covariates", name)
+    count = USUALLY_DRAWN
+    if design.trials:
+        count = min(np.max(design.trials) * design.blocks, MOST_DRAWN)
+    stimuli = _spread(distributions, count)
+    return _presenting(design, list(distributions), [stimuli] * len(design.cells))
+
+
+def _from_file(design: Design, path: Path, candidates: Sequence[str]) -> Design:
+    """Present the file's stimuli. Unless the design gives its trials, each row is one trial."""
+    from mfa_cli.data.stimuli import read_stimuli
+
+    names, by_cell = read_stimuli(path, design, candidates)
+    design = _presenting(design, names, by_cell)
+    if design.trials:
+        return design
+    rows_per_block = np.array([len(stimuli) / design.blocks for stimuli in by_cell])
+    return design.with_trials(_for_each_tree(rows_per_block, design))
 
 
 def _spread(distributions: Mapping[str, PriorOptions], count: int) -> Array:
@@ -44,16 +60,25 @@ def _spread(distributions: Mapping[str, PriorOptions], count: int) -> Array:
 
     The ranks come from an additive recurrence with irrational steps, so evenly spaced picks are spread out too.
     """
-    steps = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71])[: len(distributions)]
-    ranks = (np.arange(1, count + 1)[:, None] * steps % 1).argsort(axis=0).argsort(axis=0)
-    shares = (ranks + 0.5) / count
-    return np.column_stack([each.distribution.quantile(own) for each, own in zip(distributions.values(), shares.T)])
+    columns = []
+    for options, step in zip(distributions.values(), np.sqrt(PRIMES)):
+        recurrence = np.arange(1, count + 1) * step % 1
+        ranks = recurrence.argsort().argsort()
+        columns.append(options.distribution.quantile((ranks + 0.5) / count))
+    return np.column_stack(columns)
 
 
 def _presenting(design: Design, names: Sequence[str], by_cell: Sequence[Array]) -> Design:
     """Return the design in which each tree of a cell presents each of the cell's stimuli (m, covariates) once."""
-    values = np.full((len(by_cell), max(map(len, by_cell)), len(names)), np.nan)
-    for c, own in enumerate(by_cell):
-        values[c, : len(own)] = own
-    trials = np.isfinite(values[..., :1]).repeat(max(len(design.trees), 1), axis=2).astype(float)
+    most_stimuli = max(map(len, by_cell))
+    values = np.full((len(by_cell), most_stimuli, len(names)), np.nan)
+    for cell, stimuli in enumerate(by_cell):
+        values[cell, : len(stimuli)] = stimuli
+    is_presented = np.isfinite(values[..., 0])
+    trials = _for_each_tree(is_presented.astype(float), design)
     return replace(design, covariates=Covariates.of(names, np.vstack(by_cell)), stimuli=Stimuli(values, trials))
+
+
+def _for_each_tree(trials: Array, design: Design) -> Array:
+    """Repeat the trials along a new last axis, which has one entry in a design without trees."""
+    return trials[..., None].repeat(max(len(design.trees), 1), axis=-1)

@@ -29,13 +29,13 @@ class Study:
     analyses: Mapping[str, Planned]
     tables: Mapping[str, TableOptions]
     resolved: Mapping[str, Any]
-    """The spec with `extends` and all defaults spelled out. It is a valid spec."""
+    """This is the spec with `extends` and all defaults spelled out. It is a valid spec."""
     digests: Mapping[str, str]
     """The SHA-256 of each data and model file."""
     warnings: Sequence[str]
-    """About the data and the models. Each analysis's plan has its own."""
+    """These are about the data and the models. Each analysis's plan has its own."""
     located: Callable[[Fault], Fault]
-    """Gives a fault that names a key of the spec its file and line."""
+    """This gives a fault that names a key of the spec its file and line."""
 
     @property
     def inputs(self) -> list[Path]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from mfa_cli.core.errors import Fault, Faults, Key, nearest
 
-Model = TypeVar("Model", bound=BaseModel)
+Block = TypeVar("Block", bound=BaseModel)
 _WANTED = {
     "float_type": "a number",
     "finite_number": "a finite number",
@@ -20,80 +20,108 @@ _WANTED = {
     "model_type": "a mapping of keys to values",
 }
 SEPARATE = ("title", "label", "seed", "trials", "precision", "datasets")
-"""Keys on which little else depends, so that the rest can be checked without them."""
+"""Little else depends on these keys, so the rest can be checked without them."""
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
 
 
-def validated(kind: type[Model], raw: Any, faults: Faults, *key: str | int) -> Model | None:
-    """Adds the faults to `faults`. Unknown keys and bad parameters are set aside, so that checks can go on."""
+def validated(kind: type[Block], raw: Any, faults: Faults, *key: str | int) -> Block | None:
+    """Read a block, and add its faults to `faults`. What is sound of it is returned, so that checks can go on."""
     try:
         return kind.model_validate(raw)
     except ValidationError as error:
         found = _faults(kind, raw, error)
-    faults.found += [Fault(fault.cause, fault.remedy, (*key, *fault.key)) for fault in found]
+    for fault in found:
+        faults.add(fault.cause, fault.remedy, *key, *fault.key)
     if not isinstance(raw, dict):
         return None
-    bad = {fault.key[:2] for fault in found}
-    rest = {name: value for name, value in raw.items() if name in _names(kind)}
-    rest = {
-        name: value for name, value in rest.items() if not (name in SEPARATE and any(k[:1] == (name,) for k in bad))
-    }
-    if isinstance(parameters := rest.get("parameters"), dict):
-        rest["parameters"] = {name: {} if ("parameters", name) in bad else v for name, v in parameters.items()}
     try:
-        return kind.model_validate(rest)
+        return kind.model_validate(_sound_part(kind, raw, found))
     except ValidationError:
         return None
 
 
+def _sound_part(kind: type[BaseModel], raw: dict[str, Any], faults: list[Fault]) -> dict[str, Any]:
+    """Return the block without its unknown keys and faulty separate keys, and with faulty parameters left blank."""
+    sound = {name: value for name, value in raw.items() if name in _names(kind)}
+    for fault in faults:
+        match fault.key:
+            case (str(name), *_) if name in SEPARATE:
+                sound.pop(name, None)
+            case ("parameters", parameter, *_) if isinstance(sound.get("parameters"), dict):
+                sound["parameters"] = sound["parameters"] | {parameter: {}}
+    return sound
+
+
 def _faults(kind: type[BaseModel], raw: Any, error: ValidationError) -> list[Fault]:
-    """A union fails once per branch. The branch that got furthest into the value is the one that was meant."""
+    """Return one fault for each place, and one for each key that is missing there.
+
+    A union fails once per branch. The branch that got furthest into the value is the one that was meant.
+    """
     found: dict[tuple[Key, Any], Fault] = {}
     for each in error.errors():
         place = _place(raw, each["loc"])
-        found.setdefault((place, each["type"] == "missing" and each["loc"][-1]), _explained(kind, each, place))
-    passed = {fault.key[:n] for fault in found.values() for n in range(1, len(fault.key))}
-    return [fault for fault in found.values() if not (fault.key in passed and fault.cause.startswith("expected"))]
+        missing_key = each["loc"][-1] if each["type"] == "missing" else None
+        found.setdefault((place, missing_key), _explained(kind, each, place))
+    passed = {fault.key[:length] for fault in found.values() for length in range(1, len(fault.key))}
+
+    def is_of_another_branch(fault: Fault) -> bool:
+        return fault.key in passed and fault.cause.startswith("expected")
+
+    return [fault for fault in found.values() if not is_of_another_branch(fault)]
 
 
 def _place(raw: Any, loc: tuple[Any, ...]) -> Key:
-    """Without the steps that only pydantic took, such as the branch of a union."""
+    """Return the key of an error, without the steps that only pydantic took, such as the branch of a union."""
     place: list[str | int] = []
     for step in loc:
-        if (isinstance(raw, dict) and step in raw) or (
-            isinstance(raw, list) and isinstance(step, int) and step < len(raw)
-        ):
+        is_key = isinstance(raw, dict) and step in raw
+        is_index = isinstance(raw, list) and isinstance(step, int) and step < len(raw)
+        if is_key or is_index:
             place.append(step)
             raw = raw[step]
     return tuple(place)
 
 
 def _explained(kind: type[BaseModel], error: Any, place: Key) -> Fault:
-    name, value, context = error["type"], error["input"], error.get("ctx", {})
-    shown = "nothing" if value is None else str(value).lower() if isinstance(value, bool) else repr(value)[:60]
-    if name == "extra_forbidden":
-        return Fault(
-            f"unknown key '{error['loc'][-1]}'", nearest(error["loc"][-1], _keys_at(kind, error["loc"][:-1])), place
-        )
-    if name == "missing":
+    problem = error["type"]
+    context = error.get("ctx", {})
+    shown = _shown(error["input"])
+    if problem == "extra_forbidden":
+        *above, unknown = error["loc"]
+        return Fault(f"unknown key '{unknown}'", nearest(unknown, _keys_at(kind, tuple(above))), place)
+    if problem == "missing":
         return Fault(f"`{error['loc'][-1]}` is missing", "Add it.", place)
-    if name == "value_error":
+    if problem == "value_error":
         cause, _, remedy = str(context["error"]).partition("\n")
         return Fault(cause, remedy, place)
-    if name == "literal_error":
+    if problem == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
-        remedy = nearest(str(value), choices)
-        return Fault(
-            f"{shown} is not a choice here", remedy if "Use" in remedy else f"{remedy} {nearest('', choices)}", place
-        )
-    if name in _WANTED:
-        return Fault(f"expected {_WANTED[name]}, found {shown}", f"Write {_WANTED[name]}.", place)
-    if name in ("too_short", "too_long"):
-        limit = f"at least {context['min_length']}" if name == "too_short" else f"at most {context['max_length']}"
-        return Fault(f"{shown} has too {'few' if name == 'too_short' else 'many'} entries", f"Give {limit}.", place)
-    if bound := next((f"{words} {context[key]:,}" for key, words in _BOUNDS.items() if key in context), None):
-        return Fault(f"{shown} is out of range", f"Give a number {bound}.", place)
+        return Fault(f"{shown} is not a choice here", _nearest_and_all(str(error["input"]), choices), place)
+    if problem in _WANTED:
+        return Fault(f"expected {_WANTED[problem]}, found {shown}", f"Write {_WANTED[problem]}.", place)
+    if problem == "too_short":
+        return Fault(f"{shown} has too few entries", f"Give at least {context['min_length']}.", place)
+    if problem == "too_long":
+        return Fault(f"{shown} has too many entries", f"Give at most {context['max_length']}.", place)
+    for bound, words in _BOUNDS.items():
+        if bound in context:
+            return Fault(f"{shown} is out of range", f"Give a number {words} {context[bound]:,}.", place)
     return Fault(f"{shown}: {error['msg']}", "See docs/spec.md.", place)
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value)[:60]
+
+
+def _nearest_and_all(value: str, choices: list[str]) -> str:
+    """Return a remedy that lists the choices, after the closest one if any is close."""
+    guess = nearest(value, choices)
+    listing = nearest("", choices)
+    return listing if guess == listing else f"{guess} {listing}"
 
 
 def _names(kind: type[BaseModel]) -> list[str]:
@@ -101,6 +129,7 @@ def _names(kind: type[BaseModel]) -> list[str]:
 
 
 def _keys_at(kind: type[BaseModel], loc: Key) -> list[str]:
+    """Return the keys that the block at this place may have."""
     for step in loc:
         if step in kind.model_fields:
             kind = next(_blocks(kind.model_fields[str(step)].annotation), kind)
@@ -108,6 +137,7 @@ def _keys_at(kind: type[BaseModel], loc: Key) -> list[str]:
 
 
 def _blocks(annotation: Any) -> Iterator[type[BaseModel]]:
+    """Yield the classes of options within a field's type."""
     if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel):
         yield annotation
     for inner in get_args(annotation):
