@@ -9,14 +9,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mfa_cli import api
 from mfa_cli.models.model import Model
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 COMPARED = ("case", "mfa", "beside", "ratio")
-Rows = Iterator[tuple[str, ...]]
+Row = tuple[str, ...]
+Rows = Iterator[Row]
 CONFLICT = {"factors": {"Cond": ["comp", "incomp"]}, "trials": 200}
 RATES = ("a", "b", "c", "d", "e")
 BASE_RATES = {
@@ -37,7 +38,7 @@ class Cost:
     wall: float
     cpu: float
     megabytes: float
-    """The peak of the largest process."""
+    """This is the peak of the largest process."""
 
     def __str__(self) -> str:
         return f"{self.wall:.3g} s, {self.megabytes:,.0f} MB"
@@ -54,9 +55,15 @@ sys.exit(status)
 """A child starts with its parent's peak memory, so a small process must stand between it and the benchmark."""
 
 
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
 def mfa(*words: Any, times: int = 1, **environment: str) -> Cost:
-    """The command as a whole process: the median of several runs."""
-    command, costs = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "mfa_cli", *map(str, words)], []
+    """Run the command as a whole process, and return the cost of the median run."""
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "mfa_cli", *map(str, words)]
+    costs = []
     for _ in range(times):
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
         if done.returncode:
@@ -66,9 +73,10 @@ def mfa(*words: Any, times: int = 1, **environment: str) -> Cost:
 
 
 def spec(models: dict[str, Any], analysis: dict[str, Any], **blocks: Any) -> Path:
-    """With one analysis, named `a`."""
-    Path("spec.yaml").write_text(json.dumps({"seed": 11, "models": models, "analyses": {"a": analysis}} | blocks))
-    return Path("spec.yaml")
+    """Write a spec with one analysis, named `a`, in place of the last one."""
+    path = Path("spec.yaml")
+    path.write_text(json.dumps({"seed": 11, "models": models, "analyses": {"a": analysis}, **blocks}))
+    return path
 
 
 def bound(model: dict[str, Any], design: dict[str, Any]) -> Model:
@@ -80,10 +88,11 @@ def run(path: Path, jobs: int = 1, *more: str, times: int = 1) -> Cost:
 
 
 def simulated(model: dict[str, Any], design: dict[str, Any], datasets: int, **reading: Any) -> dict[str, Any]:
-    """The `data:` block of a newly simulated file."""
+    """Simulate a file, and return the `data:` block that reads it."""
     path = spec({"m": model}, {"estimator": "simulate", "datasets": datasets}, design=design)
     mfa("run", path, "--out", "data", "--no-report")
-    return {"file": "data/a.csv", "participant": "participant", "factors": list(design.get("factors", ()))} | reading
+    factors = list(design.get("factors", ()))
+    return {"file": "data/a.csv", "participant": "participant", "factors": factors, **reading}
 
 
 def column(name: str, table: str = "a") -> list[float]:
@@ -91,19 +100,27 @@ def column(name: str, table: str = "a") -> list[float]:
         return [float(row[name]) for row in csv.DictReader(stream)]
 
 
-def timed(function: Callable[[], Any], times: int = 1) -> tuple[float, Any]:
-    """The median CPU seconds of a call, and its result."""
+def timed(function: Callable[..., Any], *arguments: Any, times: int = 1, **options: Any) -> Timed:
+    """Return the median CPU seconds of a call, and its result."""
     seconds = []
     for _ in range(times):
-        began, result = time.process_time(), function()
+        began = time.process_time()
+        result = function(*arguments, **options)
         seconds.append(time.process_time() - began)
-    return sorted(seconds)[times // 2], result
+    return Timed(sorted(seconds)[times // 2], result)
+
+
+def computed(study: api.Study) -> Timed:
+    """Time a study in this process, without start-up or files. The result is the first row of the table `a`."""
+    seconds, results = timed(api.run, study, jobs=1, times=3)
+    return Timed(seconds, results.tables["a"].rows[0])
 
 
 def uniform(**ends: tuple[float, float]) -> dict[str, Any]:
-    """Parameters with these priors, and their default ranges."""
+    """Return parameters that have these uniform priors and no stated range."""
     return {name: {"prior": {"uniform": pair}} for name, pair in ends.items()}
 
 
 def ratio(theirs: float, ours: float) -> str:
-    return f"{float(f'{theirs / ours:.2g}'):,g}"
+    two_digits = float(f"{theirs / ours:.2g}")
+    return f"{two_digits:,g}"
