@@ -38,9 +38,10 @@ class Project:
         self.folder = folder
 
     def write(self, spec, **files):
-        """A file `data_csv` is written as `data.csv`."""
+        """Write the spec and its files. One named `data_csv` is written as `data.csv`."""
         for name, text in files.items():
-            (self.folder / ".".join(name.rsplit("_", 1))).write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+            stem, _, suffix = name.rpartition("_")
+            (self.folder / f"{stem}.{suffix}").write_text(dedent(text).lstrip("\n"), encoding="utf-8")
         text = dedent(spec).lstrip("\n").replace(" THRESHOLD", THRESHOLD).replace("COIN", COIN)
         (self.folder / "spec.yaml").write_text(text, encoding="utf-8")
         return self.folder / "spec.yaml"
@@ -63,7 +64,7 @@ class Project:
         return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
 
     def start(self, *words, **options):
-        """The command as a process of its own."""
+        """Start the command as a process of its own."""
         command = [sys.executable, "-m", "mfa_cli", *map(str, words)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
@@ -82,5 +83,5 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def shared_project(tmp_path_factory):
-    """For property-based tests, whose examples share a folder."""
+    """The examples of a property-based test share this project's folder."""
     return Project(tmp_path_factory.mktemp("project"))

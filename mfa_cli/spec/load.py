@@ -193,7 +193,8 @@ class _Loader:
         return named_from(self.path.parent, digests)
 
     def study(self, document: Document) -> Study:
-        assert self.spec is not None and self.block is not None
+        assert self.spec is not None
+        assert self.block is not None
         title = self.spec.title or self.path.stem
         folder = self.path.parent
         digests = {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in self._named_files()}

@@ -7,6 +7,9 @@ from mfa_cli.inference.evidence import evidence
 from mfa_cli.inference.fit import fit
 from mfa_cli.inference.group import exceedance, random_effects
 
+NML_SUM = {10: 4.660216, 100: 13.209961}
+"""A coin's maximised likelihoods sum to this over all outcomes of so many tosses."""
+
 
 def log_evidence(project, model, data, factors="[]"):
     (row,) = project.tables(
@@ -48,7 +51,9 @@ def test_evidence_has_its_closed_form(project, changes, counts, exact):
 def test_evidence_of_data_that_contradict_an_order(project):
     model = "{extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b]}"
     value, se = log_evidence(project, model, "f,heads,tails\na,80,20\nb,30,70", "f")
-    ordered = integrate.quad(lambda p: stats.beta.pdf(p, 31, 71) * stats.beta.cdf(p, 81, 21), 0, 1, epsabs=0)[0]
+    posterior_a = stats.beta(81, 21)
+    posterior_b = stats.beta(31, 71)
+    ordered, _ = integrate.quad(lambda p: posterior_b.pdf(p) * posterior_a.cdf(p), 0, 1, epsabs=0)
     assert abs(value - np.log(2 * ordered / 101**2)) < 4 * se
 
 
@@ -77,14 +82,12 @@ def test_evidence_s_standard_error_is_its_spread(project):
         """,
         d_csv="hit,miss,fa,cr\n46,14,14,46",
     )
-    model, data, rng = (
-        study.models["m"],
-        study.observed.participants[0].data.take([0] * 100),
-        np.random.default_rng(0),
-    )
-    z = np.array(
-        [(each.value + 7.090442) / each.se for each in evidence(model, data, fit(model, data, rng), 0.02, rng)]
-    )
+    model = study.models["m"]
+    data = study.observed.participants[0].data.take([0] * 100)
+    rng = np.random.default_rng(0)
+    estimates = evidence(model, data, fit(model, data, rng), 0.02, rng)
+    exact = -7.090442
+    z = np.array([(each.value - exact) / each.se for each in estimates])
     assert abs(z.mean()) < 0.4
     assert 1 / 1.5 < z.std() < 1.5
 
@@ -96,17 +99,25 @@ PAIR = """
 """
 
 
+def by_criterion(rows, criterion):
+    return [row for row in rows if row["criterion"] == criterion]
+
+
 def test_scores_weights_and_tests(project):
     options = "criteria: [bic, nml, cv], model_prior: {free: 1, fair: 3}, nested: [fair, free]"
     tables = project.tables(PAIR.replace("OPTIONS", options), d_csv="heads,tails\n2,8\n60,40\n1,9")
     rows = {(row["participant"], row["model"], row["criterion"]): row for row in tables["a"]}
-    best, fair = stats.binom.logpmf(2, 10, 0.2), stats.binom.logpmf(2, 10, 0.5)
+    best = stats.binom.logpmf(2, 10, 0.2)
+    fair = stats.binom.logpmf(2, 10, 0.5)
     assert rows["1", "free", "bic"]["score"] == pytest.approx(np.log(10) - 2 * best)
-    assert rows["1", "free", "nml"]["weight"] == pytest.approx(1 / (1 + 3 * 4.660216 * np.exp(fair - best)), rel=1e-4)
-    own_design = 2 * np.log(13.209961) - 2 * stats.binom.logpmf(60, 100, 0.6)
+    odds_on_fair = 3 * np.exp(fair - best) * NML_SUM[10]
+    assert rows["1", "free", "nml"]["weight"] == pytest.approx(1 / (1 + odds_on_fair), rel=1e-4)
+    own_design = 2 * np.log(NML_SUM[100]) - 2 * stats.binom.logpmf(60, 100, 0.6)
     assert rows["2", "free", "nml"]["score"] == pytest.approx(own_design, abs=1e-3)
-    assert rows["1", "free", "cv"]["score"] == pytest.approx(-2 * np.log(45 * (1 / 9) ** 2 * (7 / 9) ** 8), abs=1e-2)
-    assert rows["3", "free", "cv"]["score"] == pytest.approx(-2 * np.log(10 * 0.5 / 9.5 * (8 / 9) ** 9), abs=1e-2)
+    left_out = comb(10, 2) * (1 / 9) ** 2 * (7 / 9) ** 8
+    assert rows["1", "free", "cv"]["score"] == pytest.approx(-2 * np.log(left_out), abs=1e-2)
+    with_half_a_head = comb(10, 1) * (0.5 / 9.5) * (8 / 9) ** 9
+    assert rows["3", "free", "cv"]["score"] == pytest.approx(-2 * np.log(with_half_a_head), abs=1e-2)
     test = next(row for row in tables["a_pairs"] if row["criterion"] == "likelihood_ratio")
     assert test["p"] == pytest.approx(stats.chi2.sf(2 * (best - fair), 1))
     assert [row["wins"] for row in tables["a_group"][:2]] == [1, 2]
@@ -117,15 +128,16 @@ def test_a_shared_penalty_s_error_adds_in_full_and_a_close_call_is_undecided(pro
         "OPTIONS", "criteria: [fia, evidence, aic]"
     )
     tables = project.tables(spec, d_csv="heads,tails\n" + "2,8\n" * 16)
-    for row in tables["a_group"][0:4:2]:
-        errors = np.array(
-            [r["se"] for r in tables["a"] if (r["model"], r["criterion"]) == (row["model"], row["criterion"])]
-        )
-        assert row["se"] == pytest.approx(errors.sum() if row["criterion"] == "fia" else np.linalg.norm(errors))
-    assert [row["verdict"] for row in tables["a_group"] if row["criterion"] != "evidence"] == ["undecided"] * 2 + [
-        "tied"
-    ] * 2
-    assert [row["wins"] for row in tables["a_group"][4:]] == [8, 8]
+    fia, evidence, aic = (by_criterion(tables["a_group"], name) for name in ("fia", "evidence", "aic"))
+
+    def errors(criterion):
+        return [row["se"] for row in by_criterion(tables["a"], criterion) if row["model"] == "free"]
+
+    assert fia[0]["se"] == pytest.approx(sum(errors("fia")))
+    assert evidence[0]["se"] == pytest.approx(np.linalg.norm(errors("evidence")))
+    assert [row["verdict"] for row in fia] == ["undecided", "undecided"]
+    assert [row["verdict"] for row in aic] == ["tied", "tied"]
+    assert [row["wins"] for row in aic] == [8, 8]
 
 
 def test_huge_and_infinite_scores_give_sound_tables(project):
@@ -133,24 +145,21 @@ def test_huge_and_infinite_scores_give_sound_tables(project):
     project.write(spec.replace("OPTIONS", "criteria: [bic, evidence, cv]"), d_csv="heads,tails\n1000000,10\n5,5")
     assert project.mfa("run", "spec.yaml").exit_code == 0
     tables = project.tables(spec.replace("OPTIONS", "criteria: [bic, evidence, cv]"))
-    assert np.reshape([row["weight"] for row in tables["a"]], (-1, 3)).sum(axis=1) == pytest.approx(1)
+    weights = np.reshape([row["weight"] for row in tables["a"]], (-1, 3))
+    assert weights.sum(axis=1) == pytest.approx(1)
     assert {row["weight"] for row in tables["a"] if row["model"] == "never"} == {0}
-    assert np.reshape([row["protected_exceedance"] for row in tables["a_group"]], (-1, 3)).sum(axis=1) == pytest.approx(
-        1
-    )
+    exceedances = np.reshape([row["protected_exceedance"] for row in tables["a_group"]], (-1, 3))
+    assert exceedances.sum(axis=1) == pytest.approx(1)
 
 
 def test_a_data_prior_counts_the_data_sets_that_each_model_wins(project):
     spec = PAIR.replace("OPTIONS", "model_prior: {data_prior: uniform}")
     heads = np.arange(11)
-    wins = (stats.binom.pmf(heads, 10, heads / 10) / 4.660216 > stats.binom.pmf(heads, 10, 0.5)).mean()
+    free = stats.binom.pmf(heads, 10, heads / 10) / NML_SUM[10]
+    wins = np.mean(free > stats.binom.pmf(heads, 10, 0.5))
     spec = spec.replace("compare,", "compare, pool: true,")
-    assert project.tables(spec, d_csv="heads,tails\n1,4\n1,4")["a_prior"][0] == {
-        "trials": 10,
-        "model": "free",
-        "prior": wins,
-        "se": 0,
-    }
+    free_prior, _ = project.tables(spec, d_csv="heads,tails\n1,4\n1,4")["a_prior"]
+    assert free_prior == {"trials": 10, "model": "free", "prior": wins, "se": 0}
 
 
 def test_a_false_nesting_is_refused(project):
@@ -160,8 +169,9 @@ def test_a_false_nesting_is_refused(project):
 
 def test_exceedance_is_that_of_dirichlet_draws():
     counts = np.array([1.0, 7.5, 5.2, 3.0])
-    drawn = np.bincount(np.random.default_rng(0).dirichlet(counts, 200_000).argmax(axis=1)) / 200_000
-    assert (np.abs(exceedance(counts) - drawn) < 4 * np.sqrt(drawn / 200_000)).all()
+    frequencies = np.random.default_rng(0).dirichlet(counts, 200_000)
+    drawn = np.bincount(frequencies.argmax(axis=1)) / len(frequencies)
+    assert (np.abs(exceedance(counts) - drawn) < 4 * np.sqrt(drawn / len(frequencies))).all()
 
 
 def test_random_effects_are_exact_where_every_participant_is_certain():

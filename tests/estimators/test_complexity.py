@@ -25,7 +25,7 @@ def values(rows):
     ],
 )
 def test_saturated_multinomials(project, trees, trials, total):
-    parameters = "p: [0, 1]" + ", q: [0, 1]" * ("q" in trees)
+    parameters = "p: [0, 1], q: [0, 1]" if "q" in trees else "p: [0, 1]"
     (row,) = project.tables(f"""
         design: {{trials: {trials}}}
         models: {{m: {{type: formula, parameters: {{{parameters}}}, trees: {{t: {trees}}}}}}}
@@ -45,21 +45,30 @@ def test_a_multinomial_too_large_to_list_is_sampled(project):
             trees: {t: {u: a, v: A * b, w: B * c, x: C * d, y: D * e, z: rest}}
         analyses: {a: {estimator: nml, precision: 0.03}}
     """)["a"]
-    assert row["method"] == "sampled" and row["se"] <= 0.03 and row["ess"] >= 100
+    assert row["method"] == "sampled"
+    assert row["se"] <= 0.03
+    assert row["ess"] >= 100
     assert abs(row["complexity"] - np.log(23890.07315)) < 4 * row["se"]
 
 
 def unequal_variance_maxima(hits, alarms, n):
-    """With no optimiser: given the criterion, the hit rates that the paper's bounds allow form an interval."""
+    """Find the maxima by a grid: given the criterion, the hit rates that the paper's bounds allow form an interval."""
     criterion = np.concatenate([np.linspace(-2, 4.5, 2601), np.geomspace(1e-12, 1e-2, 30)])
-    ends = np.maximum(0, 2 * criterion - 4) - criterion, np.minimum(5, 2 * criterion + 4) - criterion
-    low, high = np.where(ends[0] < 0, 0, ndtr(ends[0] / 5)), np.where(ends[1] > 0, 1, ndtr(ends[1] / 5))
+    least_distance = np.maximum(0, 2 * criterion - 4) - criterion
+    most_distance = np.minimum(5, 2 * criterion + 4) - criterion
+    low = np.where(least_distance < 0, 0, ndtr(least_distance / 5))
+    high = np.where(most_distance > 0, 1, ndtr(most_distance / 5))
 
     def binomial(k, p):
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) + xlogy(k, p) + xlogy(n - k, 1 - p)
+        log_ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+        return log_ways + xlogy(k, p) + xlogy(n - k, 1 - p)
 
     noise = binomial(alarms[:, None], ndtr(-criterion))
-    return np.array([(noise + binomial(hit, np.clip(hit / n, low, high))).max(axis=1) for hit in hits])
+    maxima = []
+    for hit in hits:
+        signal = binomial(hit, np.clip(hit / n, low, high))
+        maxima.append((noise + signal).max(axis=1))
+    return np.array(maxima)
 
 
 def test_signal_detection_within_the_paper_s_bounds(project):
@@ -74,9 +83,8 @@ def test_signal_detection_within_the_paper_s_bounds(project):
     sums = [logsumexp(unequal_variance_maxima(np.arange(n + 1), np.arange(n + 1), n)) for n in (40, 50)]
     assert values(tables["sum"]) == pytest.approx([3.6906, 3.8829, *sums], abs=5e-4)
     nodes, weights = np.polynomial.legendre.leggauss(100)
-    integral = logsumexp(
-        unequal_variance_maxima(20 * nodes + 20, 20 * nodes + 20, 40), b=np.outer(weights, weights) / 4
-    )
+    counts = 20 * (nodes + 1)
+    integral = logsumexp(unequal_variance_maxima(counts, counts, 40), b=np.outer(weights, weights) / 4)
     assert values(tables["integral"]) == pytest.approx([-3.9432, integral], abs=5e-4)
     assert abs(tables["paper"][0]["complexity"] + 3.9432) < 4 * tables["paper"][0]["se"]
 
@@ -92,7 +100,9 @@ def test_sampling_agrees_with_listing(project, constraint):
           sampled: {{estimator: nml, models: m, method: sampled}}
     """)
     assert tables["listed"][0]["method"] == "exact"
-    assert abs(values(tables["listed"])[0] - values(tables["sampled"])[0]) < 4 * tables["sampled"][0]["se"]
+    (listed,) = tables["listed"]
+    (sampled,) = tables["sampled"]
+    assert abs(listed["complexity"] - sampled["complexity"]) < 4 * sampled["se"]
 
 
 def test_sampling_is_unbiased_where_two_parameter_values_fit_alike(project):
@@ -103,11 +113,13 @@ def test_sampling_is_unbiased_where_two_parameter_values_fit_alike(project):
           listed: {estimator: nml, models: m}
           sampled: {estimator: nml, models: m, method: sampled, precision: 0.01}
     """)
-    assert abs(values(tables["listed"])[0] - values(tables["sampled"])[0]) < 4 * tables["sampled"][0]["se"]
+    (listed,) = tables["listed"]
+    (sampled,) = tables["sampled"]
+    assert abs(listed["complexity"] - sampled["complexity"]) < 4 * sampled["se"]
 
 
 def test_threshold_models_at_300_trials(project):
-    """FIA as in MPTinR's vignette, whose own error is up to 0.03; NML recomputed independently, to 0.01."""
+    """FIA is as in MPTinR's vignette, whose own error is up to 0.03. NML was recomputed independently, to 0.01."""
     results = project.run(f"""{BROEDER}
       ordered: {{extends: full, constraints: [g.a < g.b < g.c < g.d < g.e]}}
     analyses:
@@ -123,7 +135,8 @@ def test_threshold_models_at_300_trials(project):
 def test_fia_s_standard_error_is_its_spread(project):
     model = project.load("design: {trials: 50}\nmodels: {m: COIN}\nanalyses: {a: {estimator: fia}}").models["m"]
     found = [fia(model, model.design, 0.01, np.random.default_rng(seed)) for seed in range(100)]
-    z = np.array([(each.value - np.log(50 * np.pi / 2) / 2) / each.se for each in found])
+    exact = np.log(50 * np.pi / 2) / 2
+    z = np.array([(each.value - exact) / each.se for each in found])
     assert abs(z.mean()) < 0.4
     assert 1 / 1.5 < z.std() < 1.5
 
@@ -163,7 +176,8 @@ def test_an_estimate_that_did_not_converge_is_left_empty_and_never_weighed(proje
         d_csv="heads,tails\n500000,500000",
     )
     result = project.mfa("run", "spec.yaml", "--jobs", 1, "--no-report")
-    assert result.exit_code == 1 and "did not converge" in result.stderr
+    assert result.exit_code == 1
+    assert "did not converge" in result.stderr
     written = project.csv_bytes("results/spec")
     assert b"\na,1000000,1000000,1,,," in written["nml.csv"]
     assert b"1,a,nml,,,,,did not converge" in written["choice.csv"]

@@ -8,21 +8,25 @@ def test_signal_detection_has_its_closed_form(project):
         "data: {file: d.csv}\nmodels: {m: {type: sdt}}\nanalyses: {a: {estimator: fit}}",
         d_csv="hit,miss,false_alarm,correct_rejection\n46,14,14,66",
     )
-    rates, n = np.array([46 / 60, 14 / 80]), np.array([60, 80])
-    z, value = stats.norm.ppf(rates), stats.binom.logpmf([46, 14], n, rates).sum()
+    rates = np.array([46 / 60, 14 / 80])
+    n = np.array([60, 80])
+    z = stats.norm.ppf(rates)
+    value = stats.binom.logpmf([46, 14], n, rates).sum()
     se = np.sqrt((rates * (1 - rates) / n / stats.norm.pdf(z) ** 2).sum())
     (row,) = tables["a"]
     assert [row[key] for key in ("log_likelihood", "aic", "bic", "g2", "df")] == pytest.approx(
         [value, 4 - 2 * value, 2 * np.log(140) - 2 * value, 0, 0], abs=1e-6
     )
-    assert [r["estimate"] for r in tables["a_parameters"]] == pytest.approx([z[0] - z[1], -z.mean()], abs=1e-4)
-    assert [r["se"] for r in tables["a_parameters"]] == pytest.approx([se, se / 2], rel=1e-3)
+    d_prime, c = tables["a_parameters"]
+    assert d_prime["estimate"] == pytest.approx(z[0] - z[1], abs=1e-4)
+    assert c["estimate"] == pytest.approx(-z.mean(), abs=1e-4)
+    assert [d_prime["se"], c["se"]] == pytest.approx([se, se / 2], rel=1e-3)
     assert [r["predicted"] for r in tables["a_stats"]] == pytest.approx([46, 14, 14, 66], abs=1e-2)
 
 
 def test_an_order_constraint_gives_the_isotonic_fit(project):
     heads = np.random.default_rng(0).integers(0, 11, (30, 5))
-    rows = "\n".join(f"{who},{f},{h},{10 - h}" for who, own in enumerate(heads) for f, h in zip("abcde", own))
+    rows = [f"{who},{'abcde'[level]},{count},{10 - count}" for (who, level), count in np.ndenumerate(heads)]
     tables = project.tables(
         """
         data: {file: d.csv, participant: id, factors: f}
@@ -31,7 +35,7 @@ def test_an_order_constraint_gives_the_isotonic_fit(project):
           m: {extends: coin, parameters: {p: {by: f}}, constraints: [p.a < p.b < p.c < p.d < p.e]}
         analyses: {a: {estimator: fit, models: m}}
         """,
-        d_csv="id,f,heads,tails\n" + rows,
+        d_csv="id,f,heads,tails\n" + "\n".join(rows),
     )
     best = [stats.binom.logpmf(own, 10, optimize.isotonic_regression(own / 10).x).sum() for own in heads]
     assert [row["log_likelihood"] for row in tables["a"]] == pytest.approx(best, abs=1e-5)
@@ -40,17 +44,23 @@ def test_an_order_constraint_gives_the_isotonic_fit(project):
 def test_several_local_maxima_against_a_many_start_search(project):
     rng = np.random.default_rng(0)
     counts = rng.integers(0, 13, (12, 2, 3))
-    rows = [f"{w},{r},{h},{12 - h},{f},{12 - f}" for w, own in enumerate(counts) for r, (h, f) in zip("abc", own.T)]
+    rows = []
+    for who, own in enumerate(counts):
+        for rate, (hits, alarms) in zip("abc", own.T):
+            rows.append(f"{who},{rate},{hits},{12 - hits},{alarms},{12 - alarms}")
     found = project.tables(
-        (
-            "data: {file: d.csv, participant: id, factors: rate}\nmodels: THRESHOLD\nanalyses: {a: "
-            "{estimator: fit, models: full}}"
-        ),
+        """
+        data: {file: d.csv, participant: id, factors: rate}
+        models: THRESHOLD
+        analyses: {a: {estimator: fit, models: full}}
+        """,
         d_csv="id,rate,hit,miss,fa,cr\n" + "\n".join(rows),
     )["a"]
 
     def cost(x, own):
-        p = np.array([x[0] + (1 - x[0]) * x[2:], (1 - x[1]) * x[2:]])
+        detect_old, detect_new = x[:2]
+        guess = x[2:]
+        p = np.array([detect_old + (1 - detect_old) * guess, (1 - detect_new) * guess])
         return -(own * np.log(p) + (12 - own) * np.log(1 - p)).sum()
 
     for row, own in zip(found, counts):
@@ -111,11 +121,14 @@ TIMES = """
 """
 
 
-def trials(extra=""):
+def trials():
     rng = np.random.default_rng(0)
     cells = [(1, a, b) for a in "xy" for b in "uv"] + [(2, "x", "u")]
-    rows = [f"{who},{a},{b},{0.3 + t:.4f},1" for who, a, b in cells for t in rng.wald(0.2, 0.36, 30)]
-    return "id,A,B,rt,ok\n" + "\n".join(rows) + extra
+    rows = ["id,A,B,rt,ok"]
+    for who, a, b in cells:
+        times = 0.3 + rng.wald(0.2, 0.36, 30)
+        rows += [f"{who},{a},{b},{rt:.4f},1" for rt in times]
+    return "\n".join(rows)
 
 
 def test_times_without_errors_or_without_a_condition_are_fitted(project):
@@ -123,23 +136,28 @@ def test_times_without_errors_or_without_a_condition_are_fitted(project):
     assert [(row["k"], row["n"], row["status"] != "failed") for row in rows] == [(4, 120, True), (3, 30, True)]
 
 
-TWO = "type: formula, parameters: {a: [0, 1], b: [0, 1]}, trees: {s: {x: a, y: rest}, t: {u: b, v: rest}}"
+IN_A_CIRCLE = """
+    data: {file: d.csv}
+    models:
+      m:
+        type: formula
+        parameters: {a: [0, 1], b: [0, 1]}
+        trees: {s: {x: a, y: rest}, t: {u: b, v: rest}}
+        constraints: a^2 + b^2 < 0.5
+    analyses: {a: {estimator: fit}}
+"""
 
 
 @pytest.mark.parametrize("n", [100, 10_000, 1_000_000])
 def test_a_maximum_on_a_curved_constraint(project, n):
     counts = np.array([0.8, 0.6]) * n
-    (row,) = project.tables(
-        (
-            f"data: {{file: d.csv}}\nmodels: {{m: {{{TWO}, constraints: a^2 + b^2 < 0.5}}}}\nanalyses: "
-            f"{{a: {{estimator: fit}}}}"
-        ),
-        d_csv=f"x,y,u,v\n{counts[0]},{n - counts[0]},{counts[1]},{n - counts[1]}",
-    )["a"]
-    along = optimize.minimize_scalar(
-        lambda angle: -stats.binom.logpmf(counts, n, 0.5**0.5 * np.array([np.cos(angle), np.sin(angle)])).sum(),
-        (0.5, 0.8),
-    )
+    (row,) = project.tables(IN_A_CIRCLE, d_csv=f"x,y,u,v\n{counts[0]},{n - counts[0]},{counts[1]},{n - counts[1]}")["a"]
+
+    def cost(angle):
+        on_the_circle = np.sqrt(0.5) * np.array([np.cos(angle), np.sin(angle)])
+        return -stats.binom.logpmf(counts, n, on_the_circle).sum()
+
+    along = optimize.minimize_scalar(cost, (0.5, 0.8))
     assert (row["log_likelihood"], row["status"]) == (pytest.approx(-along.fun, abs=1e-3), "at_bound")
 
 
@@ -153,5 +171,6 @@ def test_a_very_wide_range_changes_neither_k_nor_the_standard_errors(project):
         d_csv="hit,miss,false_alarm,correct_rejection\n80,20,30,70",
     )
     errors = results.tables["a_parameters"].columns["se"]
-    assert list(results.tables["a"].columns["k"]) == [2, 2] and not results.sections[0].warnings
+    assert list(results.tables["a"].columns["k"]) == [2, 2]
+    assert not results.sections[0].warnings
     assert errors[2:] == pytest.approx(errors[:2], rel=1e-3)

@@ -40,10 +40,16 @@ def slow_cells(points, resolution):
     return {tuple(map(cell, point)) for point in points}
 
 
-@given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 70]), st.sampled_from([2.0, 3.7, 10.0]), st.booleans())
+@given(
+    seed=st.integers(0, 10**6),
+    dvs=st.sampled_from([1, 2, 3, 70]),
+    resolution=st.sampled_from([2.0, 3.7, 10.0]),
+    beyond=st.sampled_from([0, 1]),
+)
 def test_cells_are_counted_as_a_set_counts_them(seed, dvs, resolution, beyond):
     rng = np.random.default_rng(seed)
-    points = rng.uniform(-beyond, 1 + beyond, (100, dvs)).round(1)[rng.integers(100, size=300)]
+    distinct = rng.uniform(-beyond, 1 + beyond, (100, dvs)).round(1)
+    points = distinct[rng.integers(100, size=300)]
     union = Union()
     for part in np.array_split(points, 7):
         union.add(CodeSet.of(encode(list(part.T), resolution)[0]))
@@ -66,7 +72,8 @@ def test_constraints_limits_and_shared_cells(project):
           shared: {{estimator: mfa, cells: 50, dvs: [{{hit: [0.5, 1]}}]}}
     """)
     kept = rates([pair for pair in PAIRS if round(sum(pair), 6) < 0.9])
-    own, shared = tables["own"][0], tables["shared"][0]
+    own = tables["own"][0]
+    shared = tables["shared"][0]
     assert (own["predictions"], own["occupied"]) == (len(kept), len(slow_cells(kept, len(kept) ** 0.5)))
     assert shared["complexity"] == len(slow_cells([[2 * hit - 1] for hit, _ in kept], 50)) / 50
     assert shared["outside"] == sum(hit < 0.5 - 1e-9 for hit, _ in kept)
@@ -82,10 +89,12 @@ def test_undefined_predictions_are_dropped_and_n_stays(project):
 
 def test_a_sample_has_the_mean_of_a_slow_twin(project):
     (row,) = project.tables(f"models: {{m: {GRID}}}}}\nanalyses: {{a: {{estimator: mfa, sample: 100}}}}")["a"]
-    rng, points = np.random.default_rng(0), np.array(rates(PAIRS))
+    rng = np.random.default_rng(0)
+    points = np.array(rates(PAIRS))
     twin = [len(slow_cells(rng.choice(points, 100, replace=False), 10)) / 100 for _ in range(300)]
     assert 0 < row["se"] <= 0.002
-    assert abs(row["complexity"] - np.mean(twin)) < 4 * np.hypot(row["se"], np.std(twin) / 300**0.5)
+    twin_se = np.std(twin) / len(twin) ** 0.5
+    assert abs(row["complexity"] - np.mean(twin)) < 4 * np.hypot(row["se"], twin_se)
 
 
 def test_diffusion_dvs_are_those_of_the_closed_form(project):

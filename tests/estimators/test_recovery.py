@@ -15,7 +15,7 @@ COINS = """
 
 
 def exact_recovery(n):
-    """How often BIC recovers each coin, summed over all outcomes."""
+    """Return how often BIC recovers each coin, summed over all outcomes."""
     heads = np.arange(n + 1)
     fair = stats.binom.pmf(heads, n, 0.5)
     free_wins = stats.binom.pmf(heads, n, heads / n) / n**0.5 > fair
@@ -29,14 +29,17 @@ def test_confusion_and_inversion(project):
         interval = stats.binomtest(int(row["count"]), 2000).proportion_ci(method="wilson")
         assert abs(row["confusion"] - exact) < 4 * row["se"]
         assert (row["low"], row["high"]) == pytest.approx(tuple(interval))
-    assert rows[0]["inversion"] == pytest.approx(rows[0]["count"] / (rows[0]["count"] + 3 * rows[2]["count"]))
+    rightly_free = rows[0]["count"]
+    wrongly_free = rows[2]["count"]
+    assert rows[0]["inversion"] == pytest.approx(rightly_free / (rightly_free + 3 * wrongly_free))
     (accuracy,) = tables["a_accuracy"]
     assert abs(accuracy["rmse"] - (1 / 120) ** 0.5) < 4 * accuracy["rmse_se"]
     assert abs(accuracy["correlation"] - (1 / 1.1) ** 0.5) < 4 * accuracy["correlation_se"]
 
 
 def test_a_target_finds_the_fewest_trials_or_says_that_none_will_do(project):
-    assert min(exact_recovery(20)) < 0.7 and min(exact_recovery(400)) > 0.86
+    assert min(exact_recovery(20)) < 0.7
+    assert min(exact_recovery(400)) > 0.86
     options = "datasets: 500, trials: [5, 20, 400, 1000], target: "
     assert project.tables(COINS.replace("OPTIONS", options + "0.78"))["a_target"][0]["trials"] == 400
     (none,) = project.tables(COINS.replace("OPTIONS", options + "0.99"))["a_target"]
@@ -44,13 +47,12 @@ def test_a_target_finds_the_fewest_trials_or_says_that_none_will_do(project):
 
 
 def test_a_sweep_keeps_the_trees_proportions(project):
-    design = (
-        project.load(
-            "design: {trials: {signal: 10, noise: 30}}\nmodels: {m: {type: sdt}}\nanalyses: {a: {estimator: recovery}}"
-        )
-        .models["m"]
-        .design
-    )
+    study = project.load("""
+        design: {trials: {signal: 10, noise: 30}}
+        models: {m: {type: sdt}}
+        analyses: {a: {estimator: recovery}}
+    """)
+    design = study.models["m"].design
     assert design.scaled(100).trials == ((50, 150),)
 
 
@@ -87,14 +89,16 @@ def test_published_studies(project, config, analysis, datasets, diagonal, errors
     spec = yaml.safe_load((project.root / f"configs/{config}.yaml").read_text())
     spec |= {"analyses": {"a": spec["analyses"][analysis] | {"datasets": datasets}}, "tables": {}}
     rows = project.tables(json.dumps(spec))["a"]
-    found, diagonal = ([row["confusion"] for row in rows if row["simulated"] == row["fitted"]], np.array(diagonal))
-    assert (np.abs(found - diagonal) < 4 * np.hypot(errors, np.sqrt(diagonal * (1 - diagonal) / datasets))).all()
+    found = [row["confusion"] for row in rows if row["simulated"] == row["fitted"]]
+    diagonal = np.array(diagonal)
+    sampling_errors = np.sqrt(diagonal * (1 - diagonal) / datasets)
+    assert (np.abs(found - diagonal) < 4 * np.hypot(errors, sampling_errors)).all()
     assert not any(row["failed"] for row in rows)
 
 
 @pytest.mark.parametrize("kind", ["sdt", "dmc", "rescorla_wagner"])
 def test_simulated_data_read_back_and_their_fits_beat_the_truth(project, kind):
-    bandit = ", bandit: {probabilities: [0.3, 0.7], blocks: 2}" * (kind == "rescorla_wagner")
+    bandit = ", bandit: {probabilities: [0.3, 0.7], blocks: 2}" if kind == "rescorla_wagner" else ""
     head = f"""
         design: {{factors: {{Cond: [comp, incomp]}}, trials: 40{bandit}}}
         models: {{m: {{type: {kind}}}}}
@@ -107,7 +111,8 @@ def test_simulated_data_read_back_and_their_fits_beat_the_truth(project, kind):
     study = project.load(spec)
     at_truth = [study.models["m"].log_likelihood(x, p.data).item() for x, p in zip(true, study.observed.participants)]
     gains = np.subtract([row["log_likelihood"] for row in project.tables(spec)["a"]], at_truth)
-    assert (gains > -1e-4).all() and (gains < stats.chi2.isf(1e-5, 5) / 2).all()
+    assert (gains > -1e-4).all()
+    assert (gains < stats.chi2.isf(1e-5, 5) / 2).all()
 
 
 def test_levels_that_look_like_formulas_read_back(project):

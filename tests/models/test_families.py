@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,8 @@ from mfa_cli.models.ez_diffusion import EzDiffusion
 from mfa_cli.models.registry import TYPES
 
 LEARNERS = ["bias", "wsls", "rescorla_wagner", "choice_kernel", "rw_choice_kernel"]
+RATINGS = np.array([0.1, 0.8, -1, -0.4, 0.2, 0.8, 1.4])
+"""These parameters of a rating model make every rating likely, which its wide default ranges do not."""
 
 
 @pytest.mark.parametrize("kind", sorted(set(TYPES) - {"formula", "python", "ez_diffusion"}))
@@ -19,10 +23,16 @@ def test_every_model_s_likelihood_is_that_of_its_simulator(project, kind):
         models: {{m: {{type: {kind}}}}}
         analyses: {{a: {{estimator: simulate}}}}
     """).models["m"]
-    data_count, rng = 3000, np.random.default_rng(0)
-    true = np.array([0.1, 0.1, -1, -0.4, 0.2, 0.8, 1.4]) + np.eye(7)[1] * 0.7 if model.k == 7 else None
-    true = model.space.region.from_cube(np.full(model.k, 0.3)) if true is None else true
-    other = true + np.eye(model.k)[0] * 0.04 * (1 if model.k == 7 else model.space.high[0] - model.space.low[0])
+    data_count = 3000
+    rng = np.random.default_rng(0)
+    if model.k == len(RATINGS):
+        true = RATINGS
+        step = 0.04
+    else:
+        true = model.space.region.from_cube(np.full(model.k, 0.3))
+        step = 0.04 * (model.space.high[0] - model.space.low[0])
+    other = true.copy()
+    other[0] += step
 
     def excess(generating):
         data = model.simulate(np.tile(generating, (data_count, 1)), model.design, rng)
@@ -56,26 +66,42 @@ def test_rating_models(project):
     """).models
     found = {name: m.expected(np.zeros((1, 0)), m.design).weights[0, 0] for name, m in models.items()}
     cuts = [-np.inf, -1, 0, 2, np.inf]
-    assert found["u"] == pytest.approx([*np.diff(norm.cdf(cuts, 1, 1.5)), *np.diff(norm.cdf(cuts))])
-    assert found["d"][:4] == pytest.approx(0.8 * np.diff(norm.cdf(cuts, 1)) + 0.2 * np.eye(4)[3])
+    old = np.diff(norm.cdf(cuts, 1, 1.5))
+    new = np.diff(norm.cdf(cuts))
+    assert found["u"] == pytest.approx([*old, *new])
+    familiar = np.diff(norm.cdf(cuts, 1))
+    recollected = np.array([0, 0, 0, 1])
+    assert found["d"][:4] == pytest.approx(0.8 * familiar + 0.2 * recollected)
+
+
+def win_stay_lose_shift(choice, last_choice, last_reward):
+    stays = choice == last_choice
+    if last_reward > 0:
+        return 1.0 if stays else 0.0
+    return 0.0 if stays else 0.5
 
 
 def slow_learner(kind, p, trials):
-    """Three arms that pay -30 to 30, so that values start at 0 and a reward above 0 is a win."""
-    total, block = 0.0, None
+    """Score choices among three arms that pay -30 to 30, so that values start at 0 and a reward above 0 is a win."""
+    total = 0.0
+    block = None
     for now, choice, reward in trials:
         if now != block:
-            block, q, kernel, last = now, np.zeros(3), np.zeros(3), None
+            block = now
+            q = np.zeros(3)
+            kernel = np.zeros(3)
+            last = None
         if choice is None:
             continue
         if kind == "bias":
             chance = p["b"] if choice == 0 else (1 - p["b"]) / 2
         elif kind == "wsls":
-            rule = 1 / 3 if last is None else float(choice == last[0]) if last[1] > 0 else (choice != last[0]) / 2
+            rule = 1 / 3 if last is None else win_stay_lose_shift(choice, *last)
             chance = p["epsilon"] / 3 + (1 - p["epsilon"]) * rule
         else:
             chance = softmax(p.get("beta", 0) * q + p.get("beta_c", 0) * kernel)[choice]
-        total, last = total + np.log(chance), (choice, reward)
+        total = total + np.log(chance)
+        last = (choice, reward)
         q[choice] += p.get("alpha", 0) * (reward - q[choice])
         kernel += p.get("alpha_c", 0) * (np.eye(3)[choice] - kernel)
     return total
@@ -85,12 +111,16 @@ def slow_learner(kind, p, trials):
 def test_learners_agree_with_a_plain_loop(shared_project, kind, seed):
     rng = np.random.default_rng(seed)
     trials = [(0, 0, -30), (0, 1, 30), (0, 2, 5)]
-    trials += [(at // 12, None if rng.random() < 0.1 else rng.integers(3), rng.integers(-30, 31)) for at in range(40)]
-    rows = "\n".join(f"{b},NA,NA" if c is None else f"{b},{c + 1},{r}" for b, c, r in trials)
+    for at in range(40):
+        choice = None if rng.random() < 0.1 else rng.integers(3)
+        trials.append((at // 12, choice, rng.integers(-30, 31)))
+    rows = ["b,c,r"]
+    for block, choice, reward in trials:
+        rows.append(f"{block},NA,NA" if choice is None else f"{block},{choice + 1},{reward}")
     study = shared_project.load(
         f"data: {{file: d.csv, choice: c, reward: r, block: b}}\nmodels: {{m: {{type: {kind}}}}}\n"
         "analyses: {a: {estimator: compare, criteria: cv}}",
-        d_csv="b,c,r\n" + rows,
+        d_csv="\n".join(rows),
     )
     model = study.models["m"]
     x = model.space.region.from_cube(rng.uniform(0.05, 0.95, model.k))
@@ -99,12 +129,12 @@ def test_learners_agree_with_a_plain_loop(shared_project, kind, seed):
 
 
 def test_someone_who_always_takes_one_arm_is_fitted(project):
-    rows = project.tables(
-        "data: {file: d.csv, choice: c, reward: r, arms: [a, b]}\n"
-        f"models: {{{', '.join(f'{kind}: {{type: {kind}}}' for kind in LEARNERS)}}}\nanalyses: "
-        f"{{a: {{estimator: fit}}}}",
-        d_csv="c,r\n" + "a,1\n" * 50,
-    )["a"]
+    spec = {
+        "data": {"file": "d.csv", "choice": "c", "reward": "r", "arms": ["a", "b"]},
+        "models": {kind: {"type": kind} for kind in LEARNERS},
+        "analyses": {"a": {"estimator": "fit"}},
+    }
+    rows = project.tables(json.dumps(spec), d_csv="c,r\n" + "a,1\n" * 50)["a"]
     assert [row["log_likelihood"] for row in rows] == pytest.approx([0] + [np.log(0.5)] * 4, abs=1e-4)
     assert "failed" not in [row["status"] for row in rows]
 
@@ -125,7 +155,8 @@ def test_with_data_the_bandit_pays_what_the_spec_says_or_is_refused(project):
 def test_ratings_beyond_the_model_s_are_not_dropped(project):
     spec = "data: {file: d.csv}\nmodels: {m: {type: rating_sdt, ratings: 2}}\nanalyses: {a: {estimator: fit}}"
     (fault,) = project.faults(spec, d_csv="old_1,old_2,old_3,new_1,new_2,new_3\n1,2,3,3,2,1")
-    assert "old_3" in fault.cause and "`ratings`" in fault.remedy
+    assert "old_3" in fault.cause
+    assert "`ratings`" in fault.remedy
 
 
 def test_only_a_stated_range_cuts_a_prior(project):

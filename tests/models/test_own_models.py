@@ -103,13 +103,15 @@ def test_a_density_alone_gives_simulations_and_truncation(project):
                 return np.log(p["rate"] * np.where(upper, 0.75, 0.25)) - p["rate"] * rt
     """
     model = project.load(
-        (
-            "design: {trials: 20000, rt_range: [0.5, 1.5]}\nmodels: {m: {type: python, file: "
-            "mine.py}}\nanalyses: {a: {estimator: simulate}}"
-        ),
+        """
+        design: {trials: 20000, rt_range: [0.5, 1.5]}
+        models: {m: {type: python, file: mine.py}}
+        analyses: {a: {estimator: simulate}}
+        """,
         mine_py=source,
     ).models["m"]
-    data, mass = (model.simulate(np.zeros((1, 0)), model.design, np.random.default_rng(0)), np.exp(-1) - np.exp(-3))
+    data = model.simulate(np.zeros((1, 0)), model.design, np.random.default_rng(0))
+    mass = np.exp(-1) - np.exp(-3)
     exact = np.log(2 * np.where(data.upper, 0.75, 0.25) / mass) - 2 * data.rt
     assert model.log_likelihood(np.zeros((1, 1, 0)), data).item() == pytest.approx(exact.sum(), abs=0.01)
     mean = (np.exp(-1) - 2 * np.exp(-3)) / mass
@@ -126,7 +128,8 @@ def test_a_simulated_likelihood_fits_as_the_exact_one(project, kind, true):
     """).models.values()
     rng = np.random.default_rng(0)
     data = exact.simulate(np.array([true] * 2, float), exact.design, rng)
-    wanted, found = fit(exact, data, rng, thorough=True), fit(hidden, data, rng)
+    wanted = fit(exact, data, rng, thorough=True)
+    found = fit(hidden, data, rng)
     assert (np.abs(found.x - wanted.x) < standard_errors(exact, data, wanted)).all()
     assert found.log_likelihood == pytest.approx(wanted.log_likelihood, abs=1)
     assert (found.error > 0).all()
@@ -202,8 +205,10 @@ def test_a_window_through_the_bulk_of_the_times(project):
         models: {exact: {type: ratcliff}, hidden: {extends: exact, likelihood: {simulated: 100000}}}
         analyses: {a: {estimator: simulate}}
     """).models.values()
-    rng, x = np.random.default_rng(0), np.array([[3, 0.6, 0.3]])
+    rng = np.random.default_rng(0)
+    x = np.array([[3, 0.6, 0.3]])
     drawn = exact.simulate(exact.sample(20, exact.design, rng), exact.design, rng).rt
-    assert drawn.min() >= 0.35 and drawn.max() <= 0.5
+    assert drawn.min() >= 0.35
+    assert drawn.max() <= 0.5
     data = exact.simulate(x, exact.design, rng)
     assert hidden.log_likelihood(x[None], data) == pytest.approx(exact.log_likelihood(x[None], data), abs=1)

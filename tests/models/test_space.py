@@ -53,12 +53,14 @@ def test_a_region_is_the_image_of_the_cube(seed):
     slopes = rng.integers(-2, 3, (3, 4)).astype(float)
     rows = np.column_stack([slopes, slopes.sum(axis=1) / 2 + 0.3])
     region = Region(np.zeros(4), np.ones(4), rows, rng.random(4) < 0.2)
-    x = region.from_cube(points := rng.random((4000, 4)))
+    points = rng.random((4000, 4))
+    x = region.from_cube(points)
     assert (x @ slopes.T <= rows[:, -1] + 1e-9).all()
     assert region.from_cube(region.to_cube(x)) == pytest.approx(x, abs=1e-9)
     inside = (points @ slopes.T <= rows[:, -1]).all(axis=1)
     volumes = np.exp(region.log_volumes(rng.random((4000, 4))).sum(axis=1))
-    assert abs(volumes.mean() - inside.mean()) <= 5 * np.sqrt((volumes.var() + inside.var()) / 4000) + 1e-12
+    se = np.sqrt((volumes.var() + inside.var()) / len(points))
+    assert abs(volumes.mean() - inside.mean()) <= 5 * se + 1e-12
 
 
 def test_constraints_that_nothing_meets_are_refused():
@@ -80,7 +82,8 @@ def test_constraints_that_nothing_meets_are_refused():
 )
 def test_priors_are_truncated_and_renormalised(project, prior, twin):
     bound = model(project, f"m: {{type: sdt, parameters: {{c: 0, d_prime: {{range: [0, 5], prior: {prior}}}}}}}")
-    x, mass = bound.prior.sample(5000, np.random.default_rng(0)), twin.cdf(5) - twin.cdf(0)
+    x = bound.prior.sample(5000, np.random.default_rng(0))
+    mass = twin.cdf(5) - twin.cdf(0)
     on_cube = twin.logpdf(x[:, 0]) + np.log(np.ptp(bound.prior.box) / mass)
     assert bound.prior.log_density(bound.prior.to_cube(x)) == pytest.approx(on_cube)
     assert stats.kstest((twin.cdf(x[:, 0]) - twin.cdf(0)) / mass, "uniform").pvalue > 1e-4

@@ -201,7 +201,8 @@ def test_csv_quotes_every_kind_of_line_break():
 
 def test_csv_keeps_every_row():
     assert to_csv(Table("t", "T", {"x": [None, np.float32(2), np.True_]})) == 'x\n""\n2\ntrue\n'
-    assert to_csv(Table("t", "T", {"x": np.arange(60_000)})).split()[1:] == list(map(str, range(60_000)))
+    _, *cells = to_csv(Table("t", "T", {"x": np.arange(60_000)})).split()
+    assert cells == [str(number) for number in range(60_000)]
 
 
 @seeded

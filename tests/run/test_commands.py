@@ -33,7 +33,9 @@ def test_help_imports_nothing_numerical():
 def test_tables_go_to_stdout_and_files_repeat(project):
     project.write(SPEC)
     result = project.mfa("run", "spec.yaml")
-    assert "Equal variance" in result.stdout and "Wrote" in result.stderr and "Wrote" not in result.stdout
+    assert "Equal variance" in result.stdout
+    assert "Wrote" in result.stderr
+    assert "Wrote" not in result.stdout
     first = contents()
     assert {
         "paper.csv",
@@ -59,8 +61,10 @@ def test_check_names_the_cell_that_moved_and_writes_nothing(project):
     (OUT / "paper.csv").unlink()
     before = contents()
     result = project.mfa("run", "spec.yaml", "--check", "results")
-    assert result.exit_code == 1 and contents() == before
-    assert f"complexity.csv:2: m, 20: complexity was {rows[1][4]}" in result.stdout and "paper.csv" in result.stdout
+    assert result.exit_code == 1
+    assert contents() == before
+    assert f"complexity.csv:2: m, 20: complexity was {rows[1][4]}" in result.stdout
+    assert "paper.csv" in result.stdout
     assert project.mfa("run", "spec.yaml", "--check", "nowhere").exit_code == 2
 
 
@@ -77,14 +81,16 @@ def test_a_run_deletes_only_its_own_unchanged_files(project):
     assert (contents()["notes.csv"], contents()["complexity.md"]) == (b"mine", b"edited")
     project.write(SPEC.replace("complexity:", "notes:"))
     result = project.mfa("run", "spec.yaml")
-    assert result.exit_code == 2 and "not written by an earlier run" in result.stderr
+    assert result.exit_code == 2
+    assert "not written by an earlier run" in result.stderr
     assert contents()["notes.csv"] == b"mine"
 
 
 def test_a_full_disk_leaves_earlier_results_whole(project, monkeypatch):
     project.write(SPEC)
     project.mfa("run", "spec.yaml", "--no-report")
-    before, write = contents(), Path.write_bytes
+    before = contents()
+    write = Path.write_bytes
 
     def full(path, content):
         if path.name == "paper.csv":
@@ -94,7 +100,8 @@ def test_a_full_disk_leaves_earlier_results_whole(project, monkeypatch):
     project.write(SPEC.replace("trials: 10", "trials: 12"))
     monkeypatch.setattr(Path, "write_bytes", full)
     result = project.mfa("run", "spec.yaml", "--no-report")
-    assert result.exit_code == 1 and "No space left" in result.stderr
+    assert result.exit_code == 1
+    assert "No space left" in result.stderr
     assert contents() == before
 
 
@@ -110,8 +117,11 @@ def test_a_label_stays_text(project, label):
         d_csv=f"id,heads,tails\n{label},1,2\nx,3,1",
     )
     result = project.mfa("run", "spec.yaml")
-    assert result.exit_code == 0 and f"\n{label} " in result.stdout and label in result.stderr
-    assert next(csv.DictReader((OUT / "a.csv").read_text().splitlines()))["model"] == "'" * (label[0] == "=") + label
+    assert result.exit_code == 0
+    assert f"\n{label} " in result.stdout
+    assert label in result.stderr
+    first_row = next(csv.DictReader((OUT / "a.csv").read_text().splitlines()))
+    assert first_row["model"] == (f"'{label}" if label.startswith("=") else label)
     assert b"<b>" not in contents()["report.html"]
     assert {path.name for path in Path("results").iterdir()} == {"spec"}
 
@@ -121,11 +131,13 @@ def test_validate_models_schema_and_init(project):
     assert "8,181 grid points" in project.mfa("validate", "spec.yaml").stdout
     assert not Path("results").exists()
     for name in TYPES:
-        assert name in project.mfa("models").stdout and name in project.mfa("models", name).stdout
+        assert name in project.mfa("models").stdout
+        assert name in project.mfa("models", name).stdout
     assert "Ulrich" in project.mfa("models", "dmc").stdout
     assert "analyses" in json.loads(project.mfa("schema").stdout)["properties"]
     Path("detection.yaml").write_text("mine")
-    assert project.mfa("init").exit_code == 2 and Path("detection.yaml").read_text() == "mine"
+    assert project.mfa("init").exit_code == 2
+    assert Path("detection.yaml").read_text() == "mine"
     for words in (["models", "nope"], ["init", "nope"], ["run", "nope.yaml"], ["run", "spec.yaml", "--only", "nope"]):
         assert project.mfa(*words).exit_code == 2
 

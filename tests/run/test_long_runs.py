@@ -1,11 +1,9 @@
 """Workers, saved work and clusters, with real processes."""
 
-import json
 import os
 import signal
-import subprocess
-import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -52,7 +50,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="signals processes an
 
 @pytest.fixture
 def undisturbed(project):
-    """The CSV bytes of a run in one process. The gate holds any later run's workers in their second model's tasks."""
+    """Give the CSV bytes of a run in one process. The gate holds later runs' workers in the second model's tasks."""
     run(load(project.write(SPEC, mine_py=MODEL, shape_py=SHAPE)), "reference", jobs=1, report=False)
     Path("gate").mkdir()
     Path("gate/closed").touch()
@@ -64,12 +62,14 @@ def gated():
 
 
 def held_worker(process):
+    """Wait until the gate holds a worker, and return its process id."""
     deadline = time.monotonic() + 40
-    while not (found := [int(path.name) for path in Path("gate").glob("[0-9]*")]):
+    while True:
+        for path in Path("gate").glob("[0-9]*"):
+            return int(path.name)
         assert time.monotonic() < deadline
         assert process.poll() is None, process.communicate()
         time.sleep(0.02)
-    return found[0]
 
 
 def start(project, *words, **options):
@@ -86,9 +86,8 @@ def finish(process):
 @pytest.mark.parametrize(("name", "status", "jobs"), [("SIGINT", 130, 2), ("SIGKILL", -9, 1)])
 def test_a_killed_run_resumes_to_the_same_bytes(project, undisturbed, name, status, jobs):
     sent = signal.Signals[name]
-    process = start(
-        project, "--jobs", jobs, env=gated(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = start(project, "--jobs", jobs, env=gated(), preexec_fn=heed_ctrl_c)
     held_worker(process)
     while not list(Path("out/.saved").glob("*.npz")):
         time.sleep(0.02)
@@ -112,7 +111,8 @@ def test_a_lost_worker_is_replaced(project, undisturbed):
 
 
 def test_two_runs_can_share_a_folder(project, undisturbed):
-    assert [finish(each)[0] for each in [start(project, "--jobs", 1) for _ in range(2)]] == [0, 0]
+    processes = [start(project, "--jobs", 1) for _ in range(2)]
+    assert [finish(process)[0] for process in processes] == [0, 0]
     assert project.csv_bytes("out") == undisturbed
 
 
@@ -129,41 +129,23 @@ def test_only_what_changed_is_computed_again(project, undisturbed):
     assert counts(SPEC.replace("seed: 3", "seed: 4"), shape_py=SHAPE)[1] == 0
     for at, path in enumerate(sorted(Path("reference/.saved").glob("*.npz"))):
         content = path.read_bytes()
-        path.write_bytes([b"", content[:-40], content[:200] + b"damage" + content[206:]][at % 3])
+        damaged = [b"", content[:-40], content[:200] + b"damage" + content[206:]]
+        path.write_bytes(damaged[at % len(damaged)])
     assert counts() == (tasks, 0)
     assert project.csv_bytes("reference") == undisturbed
 
 
 @pytest.fixture
-def cluster(undisturbed, tmp_path_factory):
-    """A scheduler's address, and its process followed by those of two workers. They run in another folder."""
-    pytest.importorskip("distributed")
-    if os.name != "posix":
-        pytest.skip("in a virtual environment on Windows, the process to be killed is only a launcher")
-    elsewhere = tmp_path_factory.mktemp("cluster")
-    loopback = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file where.json"
-    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": elsewhere, "env": gated()}
-    processes = [
-        subprocess.Popen([sys.executable, "-m", "dask", *command.split(), *loopback.split()], **options)
-        for command in ["scheduler --port 0", *["worker --nthreads 1 --no-nanny"] * 2]
-    ]
-    try:
-        deadline = time.monotonic() + 60
-        while not (where := elsewhere / "where.json").exists() or not where.read_text().endswith("}"):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        yield json.loads(where.read_text())["address"], processes
-    finally:
-        for each in processes:
-            each.kill()
-            each.wait()
+def cluster(undisturbed, running_cluster, tmp_path_factory):
+    """The cluster has two workers, and runs in another folder than the project."""
+    with running_cluster(tmp_path_factory.mktemp("cluster"), 2, gated()) as cluster:
+        yield cluster
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed, cluster):
-    address, processes = cluster
-    process = start(project, "--scheduler", address)
+    process = start(project, "--scheduler", cluster.address)
     worker = held_worker(process)
-    assert worker in [each.pid for each in processes]
+    assert worker in [each.pid for each in cluster.workers]
     for name in ("mine.py", "shape.py"):
         Path(name).rename(f"{name}.gone")
     os.kill(worker, signal.SIGKILL)
@@ -174,9 +156,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(project, undisturbed
 
 
 def test_a_lost_scheduler_ends_the_run_with_a_message(project, cluster):
-    address, processes = cluster
-    process = start(project, "--scheduler", address)
+    process = start(project, "--scheduler", cluster.address)
     held_worker(process)
-    processes[0].kill()
+    cluster.scheduler.kill()
     status, errors = finish(process)
-    assert status == 1 and "the cluster failed" in errors
+    assert status == 1
+    assert "the cluster failed" in errors

@@ -2,11 +2,7 @@
 
 import hashlib
 import json
-import os
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -114,10 +110,8 @@ def test_a_package_of_the_user_s_counts(project, monkeypatch):
 
 def test_libraries_and_a_model_s_own_output_do_not_count(project):
     lines = "import this\n(HERE / 'log.txt').write_text('x')\n(HERE / 'log.txt').read_text()"
-    assert list(project.load(SPEC, d_csv=DATA, mine_py=MODEL.replace("# at import", lines)).digests) == [
-        "mine.py",
-        "d.csv",
-    ]
+    study = project.load(SPEC, d_csv=DATA, mine_py=MODEL.replace("# at import", lines))
+    assert list(study.digests) == ["mine.py", "d.csv"]
 
 
 def test_a_file_that_changes_after_loading_stops_the_run(project):
@@ -128,41 +122,22 @@ def test_a_file_that_changes_after_loading_stops_the_run(project):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The address and the folder of a cluster whose worker reports SciPy 1.99."""
-    pytest.importorskip("distributed")
-    if os.name != "posix":
-        pytest.skip("in a virtual environment on Windows, the process to be killed is only a launcher")
+def cluster(running_cluster, tmp_path_factory):
+    """The cluster's one worker reports SciPy 1.99."""
     folder = tmp_path_factory.mktemp("cluster")
     (folder / "scipy-1.99.dist-info").mkdir()
     (folder / "scipy-1.99.dist-info/METADATA").write_text("Name: scipy\nVersion: 1.99\n")
-    loopback = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file where.json"
-    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
-    processes = [
-        subprocess.Popen([sys.executable, "-m", "dask", *command.split(), *loopback.split()], **options)
-        for command in ["scheduler --port 0", "worker --nthreads 1 --no-nanny"]
-    ]
-    try:
-        where = folder / "where.json"
-        deadline = time.monotonic() + 60
-        while not (where.exists() and where.read_text().endswith("}")):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        yield json.loads(where.read_text())["address"], folder
-    finally:
-        for each in processes:
-            each.kill()
-            each.wait()
+    with running_cluster(folder, 1) as cluster:
+        yield cluster
 
 
 def test_work_is_reused_only_under_the_libraries_that_computed_it(project, cluster):
-    address, _ = cluster
     project.write(SPEC, d_csv=DATA, mine_py=MODEL)
     rerun()
     local = record()
     assert local["worker_versions"] == [local["versions"]]
     for reused in (False, True):
-        result = project.mfa("run", "spec.yaml", "--out", "out", "--no-report", "--scheduler", address)
+        result = project.mfa("run", "spec.yaml", "--out", "out", "--no-report", "--scheduler", cluster.address)
         assert ("came from saved work" in result.stderr) == reused
         assert record()["worker_versions"] == [local["versions"] | {"scipy": "1.99"}]
     assert rerun().computed == 0
@@ -171,22 +146,20 @@ def test_work_is_reused_only_under_the_libraries_that_computed_it(project, clust
 
 @pytest.mark.parametrize("moment", ["at import", "in a method"])
 def test_a_worker_needs_the_same_file(project, cluster, moment):
-    address, folder = cluster
     project.write(SPEC, d_csv=DATA, mine_py=READERS[moment], scale_txt="0.5")
-    (folder / "scale.txt").unlink(missing_ok=True)
+    (cluster.folder / "scale.txt").unlink(missing_ok=True)
     for theirs in ("0.25", "0.5"):
         with pytest.raises(RunError, match=r"scale\.txt, .* missing or different on a worker"):
-            rerun(scheduler=address)
-        (folder / "scale.txt").write_text(theirs)
-    assert estimate(rerun(scheduler=address)) == pytest.approx(0.4, abs=0.002)
-    for place in (project.folder, folder):
+            rerun(scheduler=cluster.address)
+        (cluster.folder / "scale.txt").write_text(theirs)
+    assert estimate(rerun(scheduler=cluster.address)) == pytest.approx(0.4, abs=0.002)
+    for place in (project.folder, cluster.folder):
         (place / "scale.txt").write_text("0.25")
-    assert estimate(rerun(scheduler=address)) == pytest.approx(0.8, abs=0.002)
+    assert estimate(rerun(scheduler=cluster.address)) == pytest.approx(0.8, abs=0.002)
 
 
 def test_a_worker_s_other_version_of_a_file_first_read_in_a_task_is_refused(project, cluster):
-    address, folder = cluster
     project.write(SPEC, d_csv=DATA, mine_py=READERS["in a task"], scale_txt="0.5")
-    (folder / "scale.txt").write_text("0.25")
+    (cluster.folder / "scale.txt").write_text("0.25")
     with pytest.raises(RunError, match=r"scale\.txt, .* different on a worker"):
-        rerun(scheduler=address)
+        rerun(scheduler=cluster.address)

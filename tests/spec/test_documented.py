@@ -48,7 +48,8 @@ def test_the_schema_rejects_an_unknown_key(validator):
 def test_an_example_runs(project, name):
     assert project.mfa("init", name).exit_code == 0
     result = project.mfa("run", f"{name}.yaml", "--jobs", 1)
-    assert result.exit_code == 0 and "did not converge" not in result.stderr
+    assert result.exit_code == 0
+    assert "did not converge" not in result.stderr
     assert b"<img" in (project.folder / f"results/{name}/report.html").read_bytes()
 
 

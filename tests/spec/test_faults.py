@@ -18,6 +18,15 @@ def formula(tree):
     return spec(f"{{type: formula, parameters: {{p: [0, 1]}}, trees: {{t: {tree}}}}}")
 
 
+def nested_aliases(levels):
+    """Return YAML in which each line holds the one before it nine times."""
+    lines = ["a0: &a0 [1]"]
+    for level in range(1, levels + 1):
+        aliases = ", ".join([f"*a{level - 1}"] * 9)
+        lines.append(f"a{level}: &a{level} [{aliases}]")
+    return "\n".join(lines)
+
+
 CASES = [
     (spec(more="titel: x"), 6, "unknown key 'titel'", "'title'"),
     (spec("{type: sdtt}"), 3, "unknown model type", "'sdt'"),
@@ -68,20 +77,17 @@ CASES = [
     (spec(more="\tseed: 1"), 6, "not valid YAML", "tabs"),
     (spec(more="seed: !!python/object:os.system x"), 6, "no tags", "Remove"),
     (spec(more="x: " + "[" * 100 + "]" * 100), 6, "nested over", "extends"),
-    (
-        "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)),
-        7,
-        "expands",
-        "extends",
-    ),
+    (nested_aliases(20), 7, "expands", "extends"),
 ]
 
 
 @pytest.mark.parametrize(("text", "line", "cause", "remedy"), CASES, ids=[case[2] for case in CASES])
 def test_a_fault_has_its_line_cause_and_remedy(project, text, line, cause, remedy):
     fault = project.faults(text)[0]
-    assert fault.file.endswith("spec.yaml") and fault.line == line
-    assert cause in fault.cause and remedy in fault.remedy
+    assert fault.file.endswith("spec.yaml")
+    assert fault.line == line
+    assert cause in fault.cause
+    assert remedy in fault.remedy
 
 
 def test_all_faults_are_reported_at_once_before_any_work(project):
@@ -106,7 +112,8 @@ def test_all_faults_are_reported_at_once_before_any_work(project):
     result = project.mfa("run", "spec.yaml")
     lines = [line.split(":")[2] for line in result.stderr.splitlines() if line.startswith("error")]
     assert (result.exit_code, lines) == (2, ["2", "6", "8", "9", "11", "15", "16"])
-    assert not result.stdout and not (project.folder / "results").exists()
+    assert not result.stdout
+    assert not (project.folder / "results").exists()
 
 
 def test_yaml_is_read_as_people_mean_it():
