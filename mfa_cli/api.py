@@ -6,7 +6,8 @@ tables = run(study).tables
 
 from mfa_cli.core.errors import InputError, RunError
 from mfa_cli.core.output import Table
-from mfa_cli.models.public import CountModel, DiffusionModel, DvModel, LearningModel, Parameter, ResponseTimeModel
+from mfa_cli.models.public import CountModel, DiffusionModel, DvModel, LearningModel, ResponseTimeModel
+from mfa_cli.parameters.parameter import Parameter
 from mfa_cli.run.check import drift
 from mfa_cli.run.execute import Results, run
 from mfa_cli.spec.load import load

@@ -42,7 +42,7 @@ def _as_tuples(values: Array) -> tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, values.tolist()))
 
 
-class Turns(NamedTuple):
+class Presentation(NamedTuple):
     """The stimulus of each trial of a cell."""
 
     stimulus: Array
@@ -78,11 +78,11 @@ class Stimuli:
         reached = np.floor(weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True) * trials[:, None] + 0.5)
         return np.diff(reached, axis=1, prepend=0).astype(int)
 
-    def turns(self, cell: int, trials: int) -> Turns:
+    def presentation(self, cell: int, trials: int) -> Presentation:
         """Go through a cell's stimuli in order, as often as it takes. The last round takes evenly spaced ones."""
         shown = np.flatnonzero(self.trials[cell].any(axis=1))
         if not shown.size:
             shown = np.zeros(1, int)
         rounds, left = divmod(trials, len(shown))
         last = shown[((np.arange(left) + 0.5) * len(shown) / max(left, 1)).astype(int)]
-        return Turns(np.concatenate([np.tile(shown, rounds), last]), np.arange(trials) // len(shown))
+        return Presentation(np.concatenate([np.tile(shown, rounds), last]), np.arange(trials) // len(shown))

@@ -51,15 +51,15 @@ ByBlock = Annotated[list[Arms], Field(min_length=1), BeforeValidator(_rows, json
 
 class BanditOptions(Options):
     probabilities: ByBlock | None = None
-    """Each arm's chance of the higher reward; or a list of such lists, which blocks take in turn."""
+    """Give each arm's chance of the higher reward; or a list of such lists, which blocks take in turn."""
     rewards: Range | None = None
-    """The lower and higher reward, 0 and 1 unless given."""
+    """These are the lower and higher reward, 0 and 1 unless given."""
     means: ByBlock | None = None
-    """Of normal rewards, in the same form."""
+    """These are the means of normal rewards, in the same form."""
     sd: Positive | None = None
     blocks: Annotated[int, Field(ge=1, le=100_000)] | None = None
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | None = None
-    """In each block."""
+    """Each block has this many trials."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -92,14 +92,14 @@ class BanditOptions(Options):
 class DesignOptions(Options):
     factors: dict[Name, Annotated[list[Name], Field(min_length=1), AfterValidator(_distinct)]] = {}
     trials: Annotated[Any, AfterValidator(_trials), WithJsonSchema({"type": ["integer", "object"]})] = None
-    """Per cell and tree (and block); or a mapping by tree or level, which may be nested."""
+    """Give the trials per cell, tree and block, or a mapping by tree or level, which may be nested."""
     rt_range: OpenRange | None = None
     """Seconds within which response times are simulated."""
     bandit: BanditOptions | None = None
     covariates: Annotated[dict[str, PriorOptions], Field(max_length=20)] = {}
     """The distribution of each covariate over trials, written as a prior is."""
     stimuli: str | None = None
-    """A file with a row for each trial, and a column for each covariate."""
+    """This is a file with a row for each trial, and a column for each covariate."""
 
     @property
     def states_trials(self) -> bool:

@@ -11,7 +11,7 @@ class Participant:
     data: Trials
     """A batch of one data set."""
     attributes: dict[str, str]
-    """The columns that are constant within this participant and that an analysis pools by."""
+    """These are the columns that are constant within this participant and that an analysis pools by."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def _ascending(pair: list[float]) -> list[float]:
 
 
 Name = Annotated[str, BeforeValidator(_as_label, json_schema_input_type=str | float | bool)]
-"""A level, a column or a response code. YAML reads `10` as a number, and it is a name here."""
+"""This is a level, a column or a response code. YAML reads `10` as a number, and it is a name here."""
 Names = Annotated[list[Name], BeforeValidator(_as_list, json_schema_input_type=Name | list[Name])]
 Positive = Annotated[float, Field(gt=0)]
 Pair = Annotated[list[T], Field(min_length=2, max_length=2)]

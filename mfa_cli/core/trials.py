@@ -150,7 +150,7 @@ def _joined(arrays: Sequence[Array], padding: Any) -> Array:
 class Folds:
     held_out: Array
     """Each fold holds out these weights, (F, C, n)."""
-    times: Array
+    repeats: Array
     """Each fold stands for this many identical ones, (F,)."""
     random: bool
     """This says whether another split would give another score."""
@@ -185,6 +185,8 @@ class Response(ABC):
 
     noun: ClassVar[str]
     has_trees: ClassVar[bool] = False
+    depends_on_length: ClassVar[bool] = False
+    """If this is set, the expected DVs change with the number of trials, as they do under learning."""
     padding: ClassVar[Mapping[str, Any]] = {}
     """These values fill an outcome beyond a cell's last trial, where that is not 0."""
     dv_limits: ClassVar[tuple[float, float]] = (-inf, inf)

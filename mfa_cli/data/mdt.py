@@ -92,7 +92,8 @@ def _dataset(file: TextFile, lines: list[_Line], lookup: CategoryLookup) -> _Dat
     has_title = opening == NOT_FOUND or opening in others
     entries: dict[int, _Line] = {}
     faults = Faults()
-    for line in lines[1:] if has_title else lines:
+    body = lines[1:] if has_title else lines
+    for line in body:
         with faults.under():
             place = _place(file, line, lookup)
             if place in entries:

@@ -119,7 +119,7 @@ class Analysis(Options):
 
 
 def listed(words: Sequence[str], most: int = 8) -> str:
-    """a, b and c."""
+    """Join the items as in "a, b and c"."""
     if len(words) > most:
         return f"{', '.join(words[:most])} and {len(words) - most:,} more"
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -36,7 +36,7 @@ def likelihood_seconds(model: Model, design: Design) -> float:
         stimuli = design.stimuli.values.shape[1] if design.stimuli else 1
         return len(design.cells) * stimuli * (SECONDS_PER_SIMULATOR_CALL + trials * SECONDS_PER_SIMULATED_TRIAL)
     factor = 1 if design.rt_range == Design().rt_range else TRUNCATION_FACTOR
-    seconds_per_term = model.family.cost(model.cells(model.space.high)[0])
+    seconds_per_term = model.family.cost(model.values(model.space.high)[0])
     return SECONDS_PER_CALL + factor * design.size * seconds_per_term
 
 

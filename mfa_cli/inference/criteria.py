@@ -10,7 +10,7 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.precision import ERRORS_ALLOWED
 from mfa_cli.core.task import Result, Runner, Task
-from mfa_cli.core.trials import Trials
+from mfa_cli.core.trials import DEFAULT_FOLDS, Trials
 from mfa_cli.inference.cost import evaluations, evidence_evaluations, likelihood_seconds
 from mfa_cli.inference.cross_validation import cross_validate
 from mfa_cli.inference.evidence import evidence, prior_mass
@@ -34,7 +34,6 @@ ROUGH_PRECISION = {"nml": 0.02, "fia": 0.01, "evidence": 0.1, "cv": np.inf}
 """The own errors of simulated data sets average out over a study. Those of the penalties that they share do not."""
 THOROUGH_COST = 3
 """A thorough fit costs as much as about so many quick ones."""
-USUAL_FOLDS = 10
 REPEATED_SPLITS_COST = 8
 SINGLE_SPLIT_COST = 2
 """A fold costs as much as about so many quick fits, over all its splits."""
@@ -49,7 +48,7 @@ CONVERGED = 4
 @dataclass(frozen=True)
 class Scoring:
     precision: Mapping[str, float]
-    """The criteria, each with the wanted standard error on the log-likelihood scale."""
+    """These are the criteria, each with the wanted standard error on the log-likelihood scale."""
     folds: int | None = None
     thorough: bool = False
 
@@ -70,7 +69,7 @@ class Scoring:
             count += evidence_evaluations(model, self.precision["evidence"])
         if "cv" in self.precision:
             repeats = self.precision["cv"] < np.inf and not design.trees
-            count += per_fit * (self.folds or USUAL_FOLDS) * (REPEATED_SPLITS_COST if repeats else SINGLE_SPLIT_COST)
+            count += per_fit * (self.folds or DEFAULT_FOLDS) * (REPEATED_SPLITS_COST if repeats else SINGLE_SPLIT_COST)
         return count * likelihood_seconds(model, design)
 
 
@@ -80,8 +79,8 @@ def measure(models: Sequence[Model], data: Trials, designs: Sequence[Design], sc
     ranks = {design: [identification(model, design).rank for model in models] for design in dict.fromkeys(designs)}
     result = side_by_side(fits) | {"n": data.n, "k": np.array([ranks[design] for design in designs])}
     for m, (model, own) in enumerate(zip(models, fits)):
-        result[f"x{m}"] = np.where(own.touched, own.x, np.nan)
-        result[f"runaway{m}"] = runaway(model.widened, own) & own.touched
+        result[f"x{m}"] = np.where(own.informed, own.x, np.nan)
+        result[f"runaway{m}"] = runaway(model.widened, own) & own.informed
     if scoring.is_confined:
         confined = [confined_maxima(model.opening([]), data, own, rng) for model, own in zip(models, fits)]
         result["confined"] = np.stack(confined, axis=1)
@@ -162,13 +161,13 @@ class Scores:
 
     value: Array
     own_se: Array
-    """The part of the error that is independent between data sets."""
+    """This is the part of the error that is independent between data sets."""
     shared_se: Array
-    """The error of the penalty, which data sets of one design have in common."""
+    """This is the error of the penalty, which data sets of one design have in common."""
     sound: Array
     """This is False where a fit or an estimate did not converge."""
     twins: Array | None = None
-    """The first model that each one is the same as. Their scores differ by nothing, whatever their error."""
+    """This is the first model that each one is the same as. Their scores differ by nothing, whatever their error."""
 
     @property
     def se(self) -> Array:

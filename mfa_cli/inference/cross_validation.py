@@ -8,14 +8,13 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import FAILED, fit
-from mfa_cli.models.model import Model
+from mfa_cli.models.model import Model, default_folds
 from mfa_cli.numerics.importance import Estimate
 from mfa_cli.numerics.objective import IMPOSSIBLE, POSSIBLE_SUM
 from mfa_cli.numerics.sequential import standard_error, until_precise
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
-NOISY_FOLDS = 10
 RULED_OUT = 1e-3
 """A fit rules out a category of which it expects less than this in the whole data set."""
 FOLD_TOLERANCE = 1e-6
@@ -41,9 +40,7 @@ def cross_validate(
 
     Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
     """
-    # With one trial left out, the noise of a simulated fit would be multiplied by that category's count.
-    noisy = any(model.noisy for model in models)
-    folds = folds or (NOISY_FOLDS if noisy else None)
+    folds = folds or default_folds(models)
     scorers = [_Scorer(model, data, start, rng) for model, start in zip(models, starts)]
     first = data.response.folds(data, folds, rng)
     unused = [first]
@@ -53,12 +50,13 @@ def cross_validate(
         splits = [unused.pop() if unused else data.response.folds(data, folds, rng) for _ in range(count)]
         held_out = np.concatenate([split.held_out for split in splits])
         by_fold = np.array([scorer.predict(held_out).reshape(count, -1) for scorer in scorers])
-        return (by_fold * first.times).sum(axis=2).T
+        return (by_fold * first.repeats).sum(axis=2).T
 
     def largest_error(scores: Array) -> float:
         return float(_errors(scores).max())
 
-    least = LEAST_SPLITS if (first.random or noisy) and precision < np.inf else 1
+    varies = first.random or any(model.noisy for model in models)
+    least = LEAST_SPLITS if varies and precision < np.inf else 1
     scores = until_precise(split_scores, largest_error, precision, least=least, most=MOST_SPLITS, batch=LEAST_SPLITS)
     values = scores.mean(axis=0) + data.constant()[0]
     return [
@@ -90,7 +88,7 @@ class _Scorer:
         terms = self._terms(rest)
         unseen = (held_out > 0) & (rest.weights == 0)
         ruled_out = (unseen & (terms < np.log(RULED_OUT / self.data.n[0]))).any(axis=(1, 2))
-        uninformed = (self.model.touched(rest.trials()) < self.model.touched(self.data.trials())).any(axis=1)
+        uninformed = (self.model.informed(rest.trials()) < self.model.informed(self.data.trials())).any(axis=1)
         stuck = np.flatnonzero(ruled_out | uninformed)
         if stuck.size:
             smoother = copies.response.smoothed(copies.take(stuck), held_out[stuck], self._possible())

@@ -8,7 +8,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
-from mfa_cli.inference.information import information, touched_in
+from mfa_cli.inference.information import information, informed_in
 from mfa_cli.inference.matching import match
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Draws, Estimate, log_integral
@@ -38,7 +38,7 @@ LARGEST_EXPONENT = 40
 
 def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
     """Return (k/2) ln(N / 2 pi) + ln of the integral of sqrt(det I), in which each distribution counts once."""
-    used = touched_in(model, design)
+    used = informed_in(model, design)
     if not len(used):
         return Estimate(0.0)
     volume = _Volume(model, design, used, rng)
@@ -58,7 +58,7 @@ class _Volume:
         self.design = design
         self.used = used
         self.rng = rng
-        # Set first, the touched parameters range over all that the constraints allow them, whatever the rest are.
+        # Set first, the informed parameters range over all that the constraints allow them, whatever the rest are.
         order = [*used, *np.setdiff1d(range(model.k), used)]
         self.region = model.space.region_of(model.space.conditions, order=order)
         self.rest = self.region.to_cube(model.space.region.from_cube(model.probes(1)))

@@ -43,20 +43,20 @@ class Fits:
     """The fits of one model to D data sets."""
 
     x: Array
-    """The estimates, (D, k)."""
+    """These are the estimates, (D, k)."""
     log_likelihood: Array
-    touched: Array
+    informed: Array
     """Marks the parameters (D, k) that each data set says anything about."""
     on_bound: Array
     """Marks those of them that the end of a range or a constraint holds."""
     status: Array
-    """The index into STATUS of each fit."""
+    """This is the index into STATUS of each fit."""
     maxima: Maxima
-    """The same in the model's cube, with the lower maxima that the search met."""
+    """This is the same in the model's cube, with the lower maxima that the search met."""
     noise: Array
-    """The standard error of a simulated log-likelihood; 0 for an exact one."""
+    """This is the standard error of a simulated log-likelihood; 0 for an exact one."""
     bias: Array
-    """A bound on how far a simulated maximum falls short of the exact one."""
+    """This is a bound on how far a simulated maximum falls short of the exact one."""
     roughness: Array
     """The root mean square error of a single log-likelihood in the search."""
 
@@ -92,13 +92,13 @@ def fit(
     if thorough and not model.noisy:
         # A solver that is inaccurate at the estimates says so here.
         objective.values(maxima.point[:, None], np.arange(len(data)))
-    touched = model.touched(data.trials())
+    informed = model.informed(data.trials())
     x = model.space.region.from_cube(maxima.point)
-    on_bound = objective.held(maxima.point) & touched & ~model.space.at_end_of_reach(x)
+    on_bound = objective.held(maxima.point) & informed & ~model.space.at_end_of_reach(x)
     status = np.select([~maxima.converged, on_bound.any(axis=1)], [FAILED, AT_BOUND], OK)
     exact = np.zeros(len(data))
     log_likelihood = maxima.value + data.constant()
-    fits = Fits(x, log_likelihood, touched, on_bound, status, maxima, noise=exact, bias=exact, roughness=exact)
+    fits = Fits(x, log_likelihood, informed, on_bound, status, maxima, noise=exact, bias=exact, roughness=exact)
     return _rechecked(model, data, fits, rng) if model.noisy else fits
 
 
@@ -132,7 +132,7 @@ def _without_parameters(objective: Objective, count: int) -> Maxima:
 def confined_maxima(narrow: Model, data: Trials, fits: Fits, rng: Rng, thorough: bool = False) -> Array:
     """Return the highest log-likelihood (D,) within a narrower model's ranges, given the fits of a wider one."""
     beyond = (fits.x < narrow.space.low) | (fits.x > narrow.space.high)
-    outside = np.flatnonzero((beyond & fits.touched).any(axis=1) & np.isfinite(fits.log_likelihood))
+    outside = np.flatnonzero((beyond & fits.informed).any(axis=1) & np.isfinite(fits.log_likelihood))
     values = fits.log_likelihood.copy()
     if outside.size:
         nearest = narrow.space.region.to_cube(fits.x[outside, None])
@@ -156,6 +156,6 @@ def _rechecked(model: Model, data: Trials, fits: Fits, rng: Rng) -> Fits:
     noise = np.sqrt(fine_variance / FINE_RECHECKS)
     # The search ends beside the maximum, and its sample's own error costs n / 2N for each parameter.
     sample_shortfall = data.trials().max(axis=(1, 2)) / (2 * model.family.simulations)
-    shortfall = fits.touched.sum(axis=1) * (NOISY_SHORTFALL + sample_shortfall)
+    shortfall = fits.informed.sum(axis=1) * (NOISY_SHORTFALL + sample_shortfall)
     bias = np.hypot(coarse.mean(axis=0) - value, shortfall)
     return replace(fits, log_likelihood=value, noise=noise, bias=bias, roughness=np.sqrt(coarse_variance + bias**2))

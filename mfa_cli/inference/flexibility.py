@@ -33,7 +33,7 @@ class Grid:
     model: Model
     axes: tuple[Array, ...]
     dvs: Mapping[Dv, tuple[float, float]]
-    """The DVs, each with its limits."""
+    """These are the DVs, each with its limits."""
 
     @property
     def size(self) -> int:
@@ -41,7 +41,7 @@ class Grid:
 
     @property
     def _inner(self) -> int:
-        """The first of the trailing axes that a block spans whole, so that they broadcast."""
+        """This is the first of the trailing axes that a block spans whole, so that they broadcast."""
         return next(at for at in range(len(self.axes) + 1) if prod(map(len, self.axes[at:])) <= self._block)
 
     @property
@@ -126,7 +126,7 @@ class Occupancy:
     dropped: int
     outside: int
     scale: Array
-    """The transformed values (DVs, 2) that map to 0 and to 1."""
+    """These are the transformed values (DVs, 2) that map to 0 and to 1."""
 
     @property
     def complexity(self) -> float:

@@ -25,7 +25,7 @@ class Group:
     frequency_sd: Array
     protected_exceedance: Array
     omnibus_risk: float
-    """The posterior probability that all models are equally frequent."""
+    """This is the posterior probability that all models are equally frequent."""
 
 
 def random_effects(log_evidence: Array) -> Group:

@@ -8,7 +8,7 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.trials import Trials
-from mfa_cli.inference.information import information, touched_in
+from mfa_cli.inference.information import information, informed_in
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.objective import STEP
 
@@ -31,9 +31,9 @@ OFTEN = 0.3
 @dataclass(frozen=True)
 class Identification:
     rank: int
-    """The number of parameters that AIC, BIC and tests count."""
+    """This is the number of parameters that AIC, BIC and tests count."""
     confounded: tuple[str, ...] = ()
-    """The parameters that can change together without changing a prediction."""
+    """These are the parameters that can change together without changing a prediction."""
 
 
 _known: dict[str, Identification] = {}
@@ -52,7 +52,7 @@ def identification(model: Model, design: Design, observed: Trials | None = None)
 
 def _identify(model: Model, design: Design, observed: Trials | None) -> Identification:
     """Find the greatest rank. The information has it almost everywhere, so one point of full rank settles it."""
-    used = touched_in(model, design)
+    used = informed_in(model, design)
     if model.noisy or not len(used):
         return Identification(len(used))
     region = model.space.region_of([])

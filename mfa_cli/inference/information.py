@@ -9,8 +9,8 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.model import Model
-from mfa_cli.models.region import Region
 from mfa_cli.numerics.objective import STEP
+from mfa_cli.parameters.region import Region
 
 BATCH_NUMBERS = 10**6
 """The expected data and the matrices of a batch of points hold about so many numbers."""
@@ -48,6 +48,6 @@ def information(
     return np.concatenate(parts)
 
 
-def touched_in(model: Model, design: Design) -> Array:
+def informed_in(model: Model, design: Design) -> Array:
     """Return the indices of the free parameters that the design says anything about."""
-    return np.flatnonzero(model.touched(np.array([design.trials]))[0])
+    return np.flatnonzero(model.informed(np.array([design.trials]))[0])

@@ -22,9 +22,9 @@ class Match:
 
     data: Trials
     objective: Objective
-    """The expected log-likelihood of the target, on its cube."""
+    """This is the expected log-likelihood of the target, on its cube."""
     perfect: Array
-    """The value that the objective has where the target predicts what the source does."""
+    """This is the value that the objective has where the target predicts what the source does."""
 
 
 def match(source: Model, x: Array, target: Model, design: Design, observed: Trials | None = None) -> Match:

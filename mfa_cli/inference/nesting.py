@@ -51,11 +51,11 @@ CORNER = 1e-6
 class Nesting:
     holds: bool
     worst: str
-    """The smaller model's parameters that the larger one matches least."""
+    """These are the smaller model's parameters that the larger one matches least."""
     on_bound: tuple[int, ...] = ()
-    """The larger model's parameters that lie on a bound wherever it equals the smaller."""
+    """These are the larger model's parameters that lie on a bound wherever it equals the smaller."""
     idle: tuple[str, ...] = ()
-    """Those that lose their effect there."""
+    """These are those that lose their effect there."""
 
 
 _known: dict[str, Nesting] = {}
@@ -103,7 +103,7 @@ def _verify_exact(small: Model, large: Model, design: Design, observed: Trials |
         return verdict
 
     inner = np.arange(min(INNER_PROBES, len(x)))
-    meaningful = large.touched(np.array([design.trials]))[0]
+    meaningful = large.informed(np.array([design.trials]))[0]
     meaningful &= ~np.isin(large.space.names, identification(large, design, observed).confounded)
     on_bound = problems.objective.held(maxima.point[inner], NEAR_BOUND).mean(axis=0) > NEARLY_ALWAYS
     idle = tied(large, problems.objective, maxima, inner)[inner].mean(axis=0) > NEARLY_ALWAYS

@@ -25,7 +25,7 @@ from mfa_cli.responses.outcomes import fractional_tables, free_rates, listed_tab
 
 MOST_FITS = 2_000_000
 MOST_FAILED = 0.01
-"""The share of the sum that failed fits may carry. A failed fit is too low, so it can only bias the sum down."""
+"""Failed fits may carry this share of the sum. A failed fit is too low, so it can only bias the sum down."""
 QUADRATURE_DIMENSIONS = 3
 QUADRATURE_PRECISION = 1e-3
 """Quadrature converges so fast that it is taken this far, even where less is asked."""
@@ -130,7 +130,7 @@ class _Job:
     log_weights: list[Array] = field(default_factory=list)
     failed: list[Array] = field(default_factory=list)
     bias: float = 0.0
-    """The bias of simulated likelihoods, which no number of data sets averages away."""
+    """This is the bias of simulated likelihoods, which no number of data sets averages away."""
 
     def exact(self) -> Estimate:
         count = outcomes(self.model, self.design) or 0

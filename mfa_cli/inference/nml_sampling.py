@@ -77,7 +77,7 @@ class _Marginals:
 
     objective: Objective
     proposal: Mixture
-    """The distribution of the generating parameters."""
+    """This is the distribution of the generating parameters."""
     rng: Rng
 
     @property

@@ -56,7 +56,7 @@ def rough_errors(model: Model, fits: Fits) -> Array:
 def _free(fits: Fits) -> Array:
     """Mark the coordinates (D, k) that can have an error: they have an effect, and no bound holds them."""
     sloping = np.diagonal(fits.maxima.curvature, axis1=1, axis2=2) > 0
-    return fits.touched & ~fits.on_bound & sloping & (fits.status != FAILED)[:, None]
+    return fits.informed & ~fits.on_bound & sloping & (fits.status != FAILED)[:, None]
 
 
 def _errors(model: Model, fits: Fits, information: Array) -> Array:
@@ -65,7 +65,7 @@ def _errors(model: Model, fits: Fits, information: Array) -> Array:
     moved = model.space.region.from_cube(fits.maxima.point[:, None] + NUDGE * np.eye(model.k))
     slopes = (moved - fits.x[:, None]) / NUDGE * free[..., None]
     errors = _propagated(information * (free[:, None] & free[..., None]), slopes.mT)
-    return np.where(fits.touched, errors, np.nan)
+    return np.where(fits.informed, errors, np.nan)
 
 
 def _observed(objective: Objective, which: Array, point: Array, rough: Array, free: Array) -> Array:

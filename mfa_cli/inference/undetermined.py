@@ -28,10 +28,10 @@ def undetermined(model: Model, data: Trials, fits: Fits, se: Array) -> Array:
     if model.k and not model.noisy:
         # The observed information can fail on a kink, where the search's own curvature still holds.
         errors = np.fmin(se, rough_errors(model, fits))
-        doubtful = np.flatnonzero((np.isnan(se) & fits.touched).any(axis=1))
+        doubtful = np.flatnonzero((np.isnan(se) & fits.informed).any(axis=1))
         found |= ~fits.on_bound & _vague(model, fits.x, errors)
         found |= tied(model, model.objective(data), fits.maxima, doubtful, np.nan_to_num(errors))
-    return found & fits.touched & (fits.status != FAILED)[:, None]
+    return found & fits.informed & (fits.status != FAILED)[:, None]
 
 
 def runaway(model: Model, fits: Fits) -> Array:

@@ -10,16 +10,16 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import Faults, InputError, Key, nearest, refuse
 from mfa_cli.core.expression import parse
+from mfa_cli.models.checks import try_out, try_prior
 from mfa_cli.models.contract import Family
 from mfa_cli.models.kinds.counts import CountFamily
 from mfa_cli.models.model import Model
-from mfa_cli.models.public import Parameter
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
-from mfa_cli.models.settings import ParameterOptions, Setting
-from mfa_cli.models.space import Space
-from mfa_cli.models.trial_run import try_out, try_prior
-from mfa_cli.models.wiring import COVARIATE_HINT
+from mfa_cli.parameters.parameter import Parameter
+from mfa_cli.parameters.settings import ParameterOptions, Setting
+from mfa_cli.parameters.space import Space
+from mfa_cli.parameters.wiring import COVARIATE_HINT
 
 REACH = 100
 """Where a parameter has no limit, fits follow it for this many widths of its default range."""

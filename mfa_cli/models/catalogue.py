@@ -7,9 +7,9 @@ from mfa_cli.core.errors import nearest, refuse
 from mfa_cli.core.output import Row, Table
 from mfa_cli.models.bind import defaults_of
 from mfa_cli.models.contract import Family
-from mfa_cli.models.public import Parameter
 from mfa_cli.models.recipe import ModelOptions
 from mfa_cli.models.registry import TYPES
+from mfa_cli.parameters.parameter import Parameter
 
 
 def overview() -> Table:

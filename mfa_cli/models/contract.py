@@ -14,7 +14,8 @@ from mfa_cli.core.output import Panel
 from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Measure, Response, Summaries, Trials
 from mfa_cli.models.fallback import is_written
-from mfa_cli.models.public import Defaults, DvModel, Parameter, Values
+from mfa_cli.models.public import Defaults, DvModel
+from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.responses.bins import bin_means, measure_of
 
 DV_BATCH = 24

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.models.contract import Family
-from mfa_cli.models.public import Parameter, Values
+from mfa_cli.parameters.parameter import Parameter, Values
 
 
 class EzDiffusion(Family):

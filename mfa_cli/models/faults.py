@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mfa_cli.core.errors import RunError
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 
 class ModelError(RunError):

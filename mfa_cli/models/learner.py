@@ -7,7 +7,8 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.faults import ModelError
-from mfa_cli.models.public import State, Values
+from mfa_cli.models.public import State
+from mfa_cli.parameters.parameter import Values
 
 
 class Learner(Protocol):

@@ -9,7 +9,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.trials import DEFAULT_FOLDS, Trials
 from mfa_cli.models.contract import Family
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 
 class Likelihood:
@@ -52,6 +52,7 @@ class SimulatedLikelihood(Likelihood):
     errors_method = "A simulated likelihood is too rough to give standard errors of estimates."
     location_error = 0.02
     folds = DEFAULT_FOLDS
+    """With one trial left out, the noise of a simulated fit would be multiplied by that category's count."""
     obstacle_to_information = "its likelihood is simulated"
 
     def __str__(self) -> str:

@@ -16,12 +16,12 @@ from mfa_cli.core.trials import Response, Summaries, Trials
 from mfa_cli.models.contract import Family
 from mfa_cli.models.faults import ModelError, locate
 from mfa_cli.models.likelihood import Likelihood, SimulatedLikelihood
-from mfa_cli.models.prior import Prior
 from mfa_cli.models.probing import influence, probes
-from mfa_cli.models.public import Values
 from mfa_cli.models.recipe import Recipe
-from mfa_cli.models.space import Space
 from mfa_cli.numerics.objective import IMPOSSIBLE, STEP, Objective
+from mfa_cli.parameters.parameter import Values
+from mfa_cli.parameters.prior import Prior
+from mfa_cli.parameters.space import Space
 
 MOST_REDRAWS = 1000
 
@@ -110,7 +110,7 @@ class Model:
                 raise
             raise RunError(f"model '{self.name}': {locate(error, self.recipe.files)}") from None
 
-    def cells(self, x: Array, given: Array | None = None) -> list[Values]:
+    def values(self, x: Array, given: Array | None = None) -> list[Values]:
         """Return each cell's values at parameters (..., k), on a typical trial.
 
         With covariates `given` as (..., C, m, covariates), every array gets a last axis for the m stimuli.
@@ -121,14 +121,14 @@ class Model:
         filled = np.where(np.isnan(given), self.design.covariates.typical, given)
         return self.space.values(list(columns[..., None]), np.moveaxis(filled, (-3, -1), (0, 1)))
 
-    def cells_on(self, x: Array, design: Design) -> list[Values]:
+    def values_on(self, x: Array, design: Design) -> list[Values]:
         """Return each cell's values at parameters (D, k), for the stimuli of a design."""
-        return self.cells(x, design.stimuli.values if design.stimuli else None)
+        return self.values(x, design.stimuli.values if design.stimuli else None)
 
     def terms(self, x: Array, data: Trials) -> Array:
         """Return the log-likelihood (D, V, C * n) of each observation at parameters (D, V, k)."""
         out = np.empty((*x.shape[:2], *data.weights.shape[1:]))
-        cells = self.cells(x, None if data.given is None else data.given[:, None])
+        cells = self.values(x, None if data.given is None else data.given[:, None])
         with self.guard():
             self.likelihood.terms(self.family, cells, data, out)
         if data.given is not None and self.design.covariates:
@@ -161,12 +161,12 @@ class Model:
     def simulate(self, x: Array, design: Design, rng: Rng) -> Trials:
         """Simulate one data set for each row of x (D, k)."""
         with self.guard():
-            return self.family.draw(self.cells_on(x, design), design, len(x), rng)
+            return self.family.draw(self.values_on(x, design), design, len(x), rng)
 
     def viable(self, x: Array, design: Design) -> Array:
         """Mark the rows of x (D, k) that meet the constraints and can yield data in this design."""
         with self.guard():
-            cells = self.cells_on(x, design)
+            cells = self.values_on(x, design)
             yields_data = self.family.viable(cells, design, len(x))
             if design.stimuli:
                 yields_data &= self.space.has_meaning(cells, (len(x),))
@@ -186,17 +186,17 @@ class Model:
 
     def expected(self, x: Array, design: Design) -> Trials:
         with self.guard():
-            return self.family.expected(self.cells_on(x, design), design, len(x))
+            return self.family.expected(self.values_on(x, design), design, len(x))
 
     def predicted(self, x: Array, data: Trials) -> Summaries:
         """Return what parameters (k,) predict of the summaries of a single data set."""
         with self.guard():
-            return self.family.predicted_summaries(self.cells_on(x[None], data.design_of(0)), data)
+            return self.family.predicted_summaries(self.values_on(x[None], data.design_of(0)), data)
 
     def dvs(self, columns: Sequence[Any]) -> dict[tuple[str, str], Any]:
         """Return the values of each (cell, DV), from one array per free parameter. They broadcast as the arrays do."""
         if self.design.stimuli:
-            cells = self.cells_on(
+            cells = self.values_on(
                 np.stack(np.broadcast_arrays(*columns), axis=-1) if self.k else np.empty(0), self.design
             )
         else:
@@ -211,12 +211,12 @@ class Model:
     def cleaned_samples(self, data: Trials) -> list[Trials]:
         """Return versions of the data to take starts from. There are several where trials can be contaminants."""
         with self.guard():
-            return self.family.cleaned_samples(self.cells(self.space.high), data)
+            return self.family.cleaned_samples(self.values(self.space.high), data)
 
     def starts(self, data: Trials, thorough: bool) -> Mapping[int, Array]:
         """Return the family's starting values (D, S) of each free parameter."""
         with self.guard():
-            found = self.family.starts_within(data, self.cells(self.space.low), self.cells(self.space.high), thorough)
+            found = self.family.starts_within(data, self.values(self.space.low), self.values(self.space.high), thorough)
             hints = {name: np.asarray(value, float) for name, value in found.items()}
             shape = np.broadcast_shapes((len(data), 1, len(self.design.cells)), *map(np.shape, hints.values()))
         return {
@@ -234,7 +234,7 @@ class Model:
         with self.guard():
             return influence(self.family, self.space)
 
-    def touched(self, trials: Array) -> Array:
+    def informed(self, trials: Array) -> Array:
         """Mark the free parameters (D, k) that data with these trial counts (D, C, trees) say anything about."""
         if not self.k:
             return np.zeros((len(trials), 0), bool)

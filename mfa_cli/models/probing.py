@@ -5,8 +5,8 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.task import chunks
 from mfa_cli.models.contract import Family
-from mfa_cli.models.public import Values
-from mfa_cli.models.space import Space
+from mfa_cli.parameters.parameter import Values
+from mfa_cli.parameters.space import Space
 
 SPARE = 50
 """Under non-linear constraints, so many points are drawn for each that is wanted."""

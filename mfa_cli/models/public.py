@@ -1,7 +1,6 @@
 """The classes that users extend. They hold only what a user writes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
@@ -9,38 +8,10 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.fallback import fallback
+from mfa_cli.parameters.parameter import Parameter, Values
 
-Values = Mapping[str, Any]
-"""This holds each parameter's value in one cell, as numbers or as arrays that broadcast against each other."""
 ByTree = Mapping[str, Sequence[Any]]
 State = Mapping[str, Array]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """A parameter's defaults. The spec can change its range, its value and its grid."""
-
-    range: tuple[float, float] | None = None
-    """It is free in this range. With a `value`, the range applies once the spec frees it."""
-    value: float | str | None = None
-    """A number fixes it, and an expression ties it. With no range and no value, the spec must give one."""
-    about: str = ""
-    limits: tuple[float, float] = (-inf, inf)
-    """Beyond these the model has no meaning."""
-    step: float | None = None
-    by: tuple[str, ...] = ()
-    levels: Mapping[str, float] = field(default_factory=dict)
-    """Single levels of `by` are fixed at these values."""
-    log_scale: bool = False
-    """Search more finely near the lower end. It changes no prior and no result."""
-    reach: tuple[float, float] | None = None
-    """With this, `range` is only a guess, and fits go on to these finite ends unless the spec states a range."""
-    reach_where: tuple[str, ...] = ()
-    """These constraints hold besides, wherever fits go past the default range."""
-    power: float = 1
-    """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
-    in_cells: tuple["Parameter", ...] = ()
-    """A default that comes from the data has here the range and value that each cell's data give."""
 
 
 Defaults = Mapping[str, Parameter | tuple[float, float] | float]

@@ -17,10 +17,11 @@ from mfa_cli.core.errors import Fault, InputError, nearest, refuse
 from mfa_cli.models.adoption import adopt
 from mfa_cli.models.contract import Family
 from mfa_cli.models.faults import locate
-from mfa_cli.models.public import DvModel, Parameter
+from mfa_cli.models.public import DvModel
 from mfa_cli.models.recipe import ModelOptions, Recipe, read_text
 from mfa_cli.models.side_files import FileLog
 from mfa_cli.models.stray_methods import stray_methods
+from mfa_cli.parameters.parameter import Parameter
 
 KEPT_PROGRAMS = 500
 """A worker that outlives many runs keeps the modules of as many files as one spec can name."""

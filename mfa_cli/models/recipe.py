@@ -11,7 +11,7 @@ from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.errors import Fault, InputError, refuse
 from mfa_cli.core.options import Name, Options, one_or_more
 from mfa_cli.models.contract import Family
-from mfa_cli.models.settings import Written
+from mfa_cli.parameters.settings import Written
 
 MAX_FILE_BYTES = 5_000_000
 Conditions = Annotated[list[str], one_or_more(str)]

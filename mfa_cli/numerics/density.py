@@ -15,11 +15,11 @@ from scipy.special import stdtr
 from mfa_cli.core.arrays import Array
 
 BINS = np.linspace(-6, 6, 193)
-"""The centres of the bins, on the nearly normal scale."""
+"""These are the centres of the bins, on the nearly normal scale."""
 BIN_WIDTH = BINS[1] - BINS[0]
 DF = 10
 START = np.diff(stdtr(DF, np.append(BINS - BIN_WIDTH / 2, BINS[-1] + BIN_WIDTH / 2)))
-"""The mass of each bin under the Student-t."""
+"""This is the mass of each bin under the Student-t."""
 TAIL = 50
 """The scale is fitted to the median and to the quantiles that leave one time in this many outside."""
 NORMAL_SPAN = 4.11

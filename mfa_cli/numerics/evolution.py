@@ -22,7 +22,7 @@ CROSSOVER = 0.9
 @dataclass(frozen=True)
 class Evolved:
     population: Array
-    """The members (P, N, k), best first."""
+    """These are the members (P, N, k), best first."""
     values: Array
     settled: Array
     """Marks the problems (P,) that stopped before the last generation was over."""

@@ -63,7 +63,7 @@ class Draws:
 @dataclass(frozen=True)
 class Integral:
     estimate: Estimate
-    """The log of the integral."""
+    """This is the log of the integral."""
     draws: Draws
 
 

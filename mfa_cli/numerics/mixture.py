@@ -60,9 +60,9 @@ class StudentT:
     """A batch of m multivariate t distributions."""
 
     means: Array
-    """The locations, (m, k)."""
+    """These are the locations, (m, k)."""
     roots: Array
-    """The Cholesky factors (m, k, k) of the scale matrices."""
+    """These are the Cholesky factors (m, k, k) of the scale matrices."""
 
     @classmethod
     def around(cls, logits: Array, weights: Array | None = None) -> Self:

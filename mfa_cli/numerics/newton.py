@@ -83,12 +83,12 @@ class _Steps:
     """The next step of each of B climbs."""
 
     climb: Array
-    """The index (B,) of the climb that takes it."""
+    """This is the index (B,) of the climb that takes it."""
     move: Array
     gain: Array
-    """The gain that it promises."""
+    """This is the gain that it promises."""
     curvature: Array
-    """The matrix (B, k, k) on which the promise rests."""
+    """This is the matrix (B, k, k) on which the promise rests."""
 
     def take(self, kept: Array) -> Self:
         return type(self)(self.climb[kept], self.move[kept], self.gain[kept], self.curvature[kept])

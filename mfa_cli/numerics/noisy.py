@@ -33,9 +33,9 @@ RIDGE = 1e-12
 @dataclass(frozen=True)
 class _Round:
     pairs: int
-    """The mirrored pairs of points for each coefficient. Mirroring keeps cubic terms out of the curvature."""
+    """These are the mirrored pairs of points for each coefficient. Mirroring keeps cubic terms out of the curvature."""
     radius: float
-    """The width of the cloud, in standard errors."""
+    """This is the width of the cloud, in standard errors."""
 
 
 ROUNDS = (_Round(pairs=2, radius=1.2), _Round(pairs=3, radius=1.0), _Round(pairs=7, radius=0.8))

@@ -31,7 +31,7 @@ class Derivatives:
     value: Array
     gradient: Array
     curvature: Array
-    """The BHHH matrix (B, k, k): the weighted sum of the outer products of the terms' gradients."""
+    """This is the BHHH matrix (B, k, k): the weighted sum of the outer products of the terms' gradients."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Objective:
     terms: Callable[[Array, Array], Array]
     """Maps points (B, V, k), and the problem (B,) that each row belongs to, to terms (B, V, n)."""
     weights: Array
-    """The weights (problems, n) of the terms."""
+    """These are the weights (problems, n) of the terms."""
     step: float = STEP
-    """The step of the finite differences. Terms that are exact to rounding allow a smaller one."""
+    """This is the step of the finite differences. Terms that are exact to rounding allow a smaller one."""
     slack: Callable[[Array], Array] | None = None
     """Maps points (..., k) to a value for each constraint within the cube, which is negative where it is broken."""
     barrier: float = 0.0
@@ -49,7 +49,7 @@ class Objective:
     spread: Callable[[Array], Array] = np.asarray
     """Moves uniform points (..., k) to the part of the cube where maxima usually lie."""
     stride: Array | float = 1.0
-    """The longest step that a climb takes along each coordinate."""
+    """This is the longest step that a climb takes along each coordinate."""
 
     def values(self, points: Array, which: Array) -> Array:
         """Return the values (B, V) of the problems `which` (B,) at points (B, V, k)."""

@@ -71,7 +71,7 @@ class CodeSet:
     """A set of 64-bit codes as a sparse bit map: small whether the codes are dense or scattered."""
 
     words: Array
-    """The distinct values of code // 64, in order."""
+    """These are the distinct values of code // 64, in order."""
     bits: Array
     """For each word, bit code % 64 is set."""
 

@@ -58,10 +58,10 @@ NO_EXTRAS = Extras()
 @dataclass(frozen=True)
 class Maxima:
     point: Array
-    """The highest point (P, k) of each problem."""
+    """This is the highest point (P, k) of each problem."""
     value: Array
     curvature: Array
-    """A positive semi-definite matrix (P, k, k), which is near minus the Hessian where the model fits."""
+    """This is a positive semi-definite matrix (P, k, k), which is near minus the Hessian where the model fits."""
     converged: Array
     local: Ascent
     """Where every start ended."""

@@ -42,6 +42,7 @@ def previous_trial(choice: Array, start: Array) -> Previous:
 
 class Chosen(Response):
     noun = "choices"
+    depends_on_length = True
     padding = {"choice": -1}
     dv_limits = (0, 1)
 

@@ -8,7 +8,7 @@ from mfa_cli.run.workers import Workers
 
 SECONDS_PER_PANEL = 0.12
 ImageFiles = dict[str, bytes]
-"""The contents of one figure's files, by suffix."""
+"""These are the contents of one figure's files, by suffix."""
 
 
 class Drawing:

@@ -11,7 +11,7 @@ from mfa_cli.core.task import Result, Task
 from mfa_cli.run.messages import printable
 from mfa_cli.run.provenance import PROVENANCE, Provenance, differing_file, local_key, saved_key
 from mfa_cli.run.saved import SavedWork
-from mfa_cli.run.workers import WARNINGS, Timed, Workers
+from mfa_cli.run.workers import WARNINGS, TimedResult, Workers
 
 MEMORY = 50_000_000
 """So many bytes of results are kept for other analyses of the same run."""
@@ -87,7 +87,7 @@ class TaskRunner:
         result = self.saved.load(key) or self.saved.load(local_key(task, key))
         return result if result and not Provenance.of(result).changed_files() else None
 
-    def _accept(self, task: Task, key: str, timed: Timed) -> Result:
+    def _accept(self, task: Task, key: str, timed: TimedResult) -> Result:
         """Check a result that has just been computed, save it, and return it."""
         self.computed += 1
         provenance = Provenance.of(timed.result)

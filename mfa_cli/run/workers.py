@@ -37,12 +37,12 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
-class Timed(NamedTuple):
+class TimedResult(NamedTuple):
     result: Result
     seconds: float
 
 
-def call(task: Task, source: str) -> Timed:
+def call(task: Task, source: str) -> TimedResult:
     """Run a task as a worker does. `source` is the digest of the code that the task was made for."""
     if source_digest() != source:
         raise RunError("a worker runs another version of mfa\n  Install the same one, and restart the workers.")
@@ -57,7 +57,7 @@ def call(task: Task, source: str) -> Timed:
     messages = sorted({str(each.message) for each in caught})
     result[WARNINGS] = np.array(messages[:MOST_WARNINGS], str)
     result[PROVENANCE] = Provenance.here(task).as_array()
-    return Timed(result, time.perf_counter() - began)
+    return TimedResult(result, time.perf_counter() - began)
 
 
 class Workers(ExitStack):
@@ -90,7 +90,7 @@ class Workers(ExitStack):
         self.callback(_cancel, results)
         return results
 
-    def run(self, tasks: Sequence[Task]) -> Generator[Timed, None, None]:
+    def run(self, tasks: Sequence[Task]) -> Generator[TimedResult, None, None]:
         """Yield the results in order. Tasks run here until the work, done and ahead, is worth starting workers for."""
         done = 0
         while done < len(tasks) and self._runs_here(tasks):
@@ -107,7 +107,7 @@ class Workers(ExitStack):
             return False
         return self._jobs == 1 or len(tasks) == 1 or self._known_work < WORTH_WORKERS
 
-    def _run_on_workers(self, tasks: Sequence[Task]) -> Iterator[Timed]:
+    def _run_on_workers(self, tasks: Sequence[Task]) -> Iterator[TimedResult]:
         """Yield the results in order. When a worker dies, new workers take the tasks that are left."""
         done = 0
         deaths_in_a_row = 0

@@ -25,10 +25,10 @@ def read_data(
 
     trees = [each.trees for each in models.values() if each.trees and not each.options.design]
     design = replace(outline, trees=trees[0] if trees and kind_of(data).has_trees else ())
-    return read(data, folder, design, attributes, _candidates(models.values()))
+    return read(data, folder, design, attributes, covariate_candidates(models.values()))
 
 
-def _candidates(models: Iterable[Declared]) -> list[str]:
+def covariate_candidates(models: Iterable[Declared]) -> list[str]:
     """Return the names that could be covariates."""
     names = []
     for model in models:
@@ -73,7 +73,7 @@ def design_for(
             block = own_block
             design = replace(own_block.outline(), trees=model.trees)
         design = block.counted(design, _tree_names(model, models.values()), all_tree_names)
-        design = with_stimuli(design, block, _candidates(sharing_block), folder)
+        design = with_stimuli(design, block, covariate_candidates(sharing_block), folder)
     return design
 
 

@@ -16,7 +16,7 @@ from mfa_cli.models.recipe import read_text
 from mfa_cli.models.side_files import named_from
 from mfa_cli.spec.analyses import check_names, plan, read_analyses, read_tables
 from mfa_cli.spec.category_order import check_order
-from mfa_cli.spec.design import design_for, read_data, typical_design
+from mfa_cli.spec.design import covariate_candidates, design_for, read_data, typical_design
 from mfa_cli.spec.document import Document, parse_document
 from mfa_cli.spec.models import declare
 from mfa_cli.spec.resolved import resolved_spec
@@ -128,9 +128,9 @@ class _Loader:
                 observed = read_data(data, self.path.parent, outline, self.declared, attributes)
                 check_order(data, observed, outline, self.declared, self.faults)
                 return typical_design(observed, self.block), observed
-        if data.factors or isinstance(data.columns, str):
+        if data.factors or isinstance(data.columns, str) or covariate_candidates(self.declared.values()):
             return None, None
-        # Without factors, the models can be checked whatever is wrong with the file.
+        # Without factors or covariates, the models can be checked whatever is wrong with the file.
         return outline, None
 
     def _bound(self, shared: Design) -> dict[str, Model]:

@@ -8,7 +8,7 @@ from mfa_cli.core.design_options import DesignOptions
 from mfa_cli.core.options import Options
 from mfa_cli.data.options import DataOptions
 from mfa_cli.models.model import Model
-from mfa_cli.models.settings import ParameterOptions
+from mfa_cli.parameters.settings import ParameterOptions
 from mfa_cli.spec.models import Declared
 
 

@@ -31,7 +31,7 @@ class Study:
     resolved: Mapping[str, Any]
     """This is the spec with `extends` and all defaults spelled out. It is a valid spec."""
     digests: Mapping[str, str]
-    """The SHA-256 of each data and model file."""
+    """This is the SHA-256 of each data and model file."""
     warnings: Sequence[str]
     """These are about the data and the models. Each analysis's plan has its own."""
     located: Callable[[Fault], Fault]

@@ -50,7 +50,8 @@ def test_response_time_summaries():
 
 
 def test_choice_summaries_skip_misses_and_block_starts():
-    choice, reward = np.array([[[0, 0, -1, 1, 1, 1]]]), np.array([[[1.0, 0, 0, 1, 0, 0]]])
+    choice = np.array([[[0, 0, -1, 1, 1, 1]]])
+    reward = np.array([[[1.0, 0, 0, 1, 0, 0]]])
     start = np.array([[[1, 0, 0, 0, 1, 0]]], bool)
     data = choices(Design(arms=2, bandit=Bandit(((0.2, 0.8),))), (choice >= 0) * 1.0, choice, reward, start)
     rates = {name: value.item() for name, value in data.response.dvs(data).items()}

@@ -13,9 +13,11 @@ def random_walks(muc, b, non_dec, trials, rng):
     bound = b - MEAN_OVERSHOOT * step**0.5
     place = np.zeros(trials)
     steps = np.zeros(trials)
-    while (live := np.flatnonzero(np.abs(place) < bound)).size:
+    live = np.arange(trials)
+    while live.size:
         place[live] += muc * step + step**0.5 * rng.standard_normal(len(live))
         steps[live] += 1
+        live = np.flatnonzero(np.abs(place) < bound)
     return non_dec + steps * step, (place > 0).astype(int)
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mfa_cli.core.errors import InputError
-from mfa_cli.models.region import Region
-from mfa_cli.models.settings import Setting
+from mfa_cli.parameters.region import Region
+from mfa_cli.parameters.settings import Setting
 
 SPEC = "design: {factors: {A: [1, 2], B: [x, y]}, trials: 10}\nanalyses: {a: {estimator: simulate}}\nmodels:\n"
 

@@ -7,9 +7,9 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.errors import InputError
 from mfa_cli.inference.flexibility import Grid
+from mfa_cli.models.checks import try_out
 from mfa_cli.models.model import Model
-from mfa_cli.models.public import Parameter
-from mfa_cli.models.trial_run import try_out
+from mfa_cli.parameters.parameter import Parameter
 
 LEAST_WIDENING = 1.2
 MOST_POINTS = 3e7

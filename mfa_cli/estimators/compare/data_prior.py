@@ -42,7 +42,7 @@ class DataPrior(Options):
         )
 
     def seconds(self, models: Sequence[Model], designs: Sequence[Design]) -> float:
-        """Raises InputError if the models cannot be given this prior."""
+        """Raise InputError if the models cannot be given this prior."""
         needs.simulator(models, designs)
         check_criteria([self.criterion], models, designs)
         if self.data_prior == "uniform" and not outcomes(models[0], designs[0]):

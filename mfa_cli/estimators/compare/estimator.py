@@ -53,7 +53,7 @@ class Compare(Pooling, Selecting):
         dict[Criterion, Precision],
         BeforeValidator(_each_criterion, json_schema_input_type=float | dict[Criterion, float]),
     ] = {}
-    """The wanted standard error on the log-likelihood scale, which is half that of a score. One, or one per
+    """This is the wanted standard error on the log-likelihood scale, which is half that of a score. One, or one per
     criterion."""
     model_prior: Annotated[
         Annotated[PriorWeights, Tag("<numbers>")] | Annotated[DataPrior, Tag("<data>")], Discriminator(_kind_of_prior)

@@ -1,4 +1,4 @@
-"""Of a comparison: differences between two models, Bayes factors and likelihood-ratio tests."""
+"""The tables of differences between two models, Bayes factors and likelihood-ratio tests."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations

@@ -8,7 +8,7 @@ from mfa_cli.estimators.shared.complexity import ComplexityOptions
 from mfa_cli.inference.cost import fia_seconds
 from mfa_cli.inference.criteria import fia_of
 from mfa_cli.inference.fia import stable_from
-from mfa_cli.inference.information import touched_in
+from mfa_cli.inference.information import informed_in
 
 STABLE = "Above `stable_from` trials, FIA's order of these models no longer changes."
 
@@ -28,7 +28,7 @@ class Fia(ComplexityOptions):
         stabilities = []
         for _, design in cases:
             rivals = [at for at, (_, other) in enumerate(cases) if other == design]
-            k = [len(touched_in(*cases[at])) for at in rivals]
+            k = [len(informed_in(*cases[at])) for at in rivals]
             stabilities.append(stable_from(k, [estimates[at] for at in rivals], design.total))
         extras = [
             {"stable_from": each.trials or None, "stable_from_se": each.se if each.trials else None}

@@ -1,4 +1,4 @@
-"""Of fits to observed data: the estimates, and their means over participants."""
+"""The tables of estimates, and their means over participants."""
 
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -40,7 +40,7 @@ def _estimates(name: str, fitted: Sequence[Fitted]) -> Table:
 
 def _columns(fitted: Fitted) -> dict[str, Array]:
     fits = fitted.fits
-    participant, parameter = np.nonzero(fits.touched)
+    participant, parameter = np.nonzero(fits.informed)
     width = np.ptp(fitted.model.space.usual, axis=0)
     failed = (fits.status == FAILED)[:, None]
     without_se = fitted.model.likelihood.location_error * width
@@ -51,16 +51,16 @@ def _columns(fitted: Fitted) -> dict[str, Array]:
         "participant": np.array([each.name for each in fitted.participants], object)[participant],
         "model": np.full(len(participant), fitted.model.name, object),
         "parameter": np.array(fitted.model.space.names, object)[parameter],
-        "estimate": np.where(np.isfinite(fits.log_likelihood)[:, None], fits.x, np.nan)[fits.touched],
-        "se": fitted.se[fits.touched],
-        "note": note[fits.touched],
-        "error": np.where(fitted.undetermined | failed, inf, error)[fits.touched],
+        "estimate": np.where(np.isfinite(fits.log_likelihood)[:, None], fits.x, np.nan)[fits.informed],
+        "se": fitted.se[fits.informed],
+        "note": note[fits.informed],
+        "error": np.where(fitted.undetermined | failed, inf, error)[fits.informed],
     }
 
 
 def _means(fitted: Fitted) -> Iterator[Row]:
     fits = fitted.fits
-    counted = fits.touched & ~fitted.undetermined & (fits.status != FAILED)[:, None]
+    counted = fits.informed & ~fitted.undetermined & (fits.status != FAILED)[:, None]
     for j, parameter in enumerate(fitted.model.space.names):
         x = fits.x[counted[:, j], j]
         row: Row = {"model": fitted.model.name, "parameter": parameter, "n": len(x)}

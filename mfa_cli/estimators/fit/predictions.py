@@ -1,4 +1,4 @@
-"""Of fits to observed data: observed beside predicted summaries."""
+"""The summaries that fits predict, beside the observed ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

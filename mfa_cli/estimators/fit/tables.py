@@ -1,4 +1,4 @@
-"""Of fits to observed data: how well each model fits each participant, and the sums over participants."""
+"""The tables of how well each model fits each participant, and the sums over participants."""
 
 from collections.abc import Sequence
 from math import inf

@@ -20,16 +20,16 @@ EVOLUTION_COST = 30
 """A fit by differential evolution takes about this many times as long."""
 
 
-class Method(NamedTuple):
+class NmlMethod(NamedTuple):
     scale: str
     words: str
 
 
 METHODS = {
-    "exact": Method("sum", "listing every possible data set"),
-    "sampled": Method("sum", "importance sampling of simulated data sets"),
-    "quadrature": Method("integral", "Gauss-Legendre quadrature"),
-    "monte_carlo": Method("integral", "uniform Monte Carlo samples"),
+    "exact": NmlMethod("sum", "listing every possible data set"),
+    "sampled": NmlMethod("sum", "importance sampling of simulated data sets"),
+    "quadrature": NmlMethod("integral", "Gauss-Legendre quadrature"),
+    "monte_carlo": NmlMethod("integral", "uniform Monte Carlo samples"),
 }
 
 

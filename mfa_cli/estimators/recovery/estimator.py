@@ -20,7 +20,7 @@ from mfa_cli.estimators.recovery.recovered import add_recovered
 from mfa_cli.estimators.recovery.runs import Run
 from mfa_cli.estimators.shared import citations, describe, needs
 from mfa_cli.estimators.shared.complexity import Sweep
-from mfa_cli.estimators.shared.generating import Cast, Generating
+from mfa_cli.estimators.shared.generating import Cohort, Generating
 from mfa_cli.estimators.shared.observed import check_fits
 from mfa_cli.estimators.shared.scoring import (
     Criteria,
@@ -129,24 +129,24 @@ class Recovery(Generating, Selecting):
         generators = self._generators(setup)
         sweep = self._designs(setup)
         scoring = Scoring.rough(self.criteria, self.folds)
-        unscaled = [self.cast(setup, model, runner) for model in generators]
-        casts = [(n, cast.scaled(int(n)) if self.trials else cast) for n in sweep for cast in unscaled]
+        unscaled = [self.cohort(setup, model, runner) for model in generators]
+        cohorts = [(n, cohort.scaled(int(n)) if self.trials else cohort) for n in sweep for cohort in unscaled]
         spans = {n: self._spans(models, designs, scoring) for n, designs in sweep.items()}
         tasks = [
-            Task(_recover, (cast.part(span), span[1] - span[0], models, scoring), ("recovery", *cast.seed(span)))
-            for n, cast in casts
+            Task(_recover, (cohort.part(span), span[1] - span[0], models, scoring), ("recovery", *cohort.seed(span)))
+            for n, cohort in cohorts
             for span in spans[n]
         ]
         results = iter(list(runner.map(tasks, "Simulating and fitting")))
         runs = []
-        for n, cast in casts:
+        for n, cohort in cohorts:
             result = joined(islice(results, len(spans[n])))
-            designs = cast.designs_at((0, self._datasets))
+            designs = cohort.designs_at((0, self._datasets))
             scores = {
                 criterion: score(criterion, result, penalties(criterion, models, designs, precision, runner))
                 for criterion, precision in scoring.precision.items()
             }
-            runs.append(Run(n, cast.model, result, scores))
+            runs.append(Run(n, cohort.model, result, scores))
         section = Section(setup.name, self.title or "Model recovery")
         prior = prior_weights(self.model_prior, setup, [model.name for model in generators])
         add_confusion(section, setup, runs, prior, self.target)
@@ -171,6 +171,6 @@ class Recovery(Generating, Selecting):
         return chunks(self._datasets, batch_size(largest.size, sum(scoring.cost(model, largest) for model in models)))
 
 
-def _recover(cast: Cast, count: int, models: Sequence[Model], scoring: Scoring, rng: Rng) -> Result:
-    data, result = cast.generate(count, rng)
-    return result | measure(models, data, cast.designs_at((0, count)), scoring, rng)
+def _recover(cohort: Cohort, count: int, models: Sequence[Model], scoring: Scoring, rng: Rng) -> Result:
+    data, result = cohort.generate(count, rng)
+    return result | measure(models, data, cohort.designs_at((0, count)), scoring, rng)

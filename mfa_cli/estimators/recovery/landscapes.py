@@ -1,4 +1,4 @@
-"""Of a recovery study: the difference in fit of each pair of models under either generator.
+"""The difference in fit of each pair of models under either generator.
 
 This is the parametric bootstrap cross-fitting method of Wagenmakers, Ratcliff, Gomez & Iverson (2004).
 """

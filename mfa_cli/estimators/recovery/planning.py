@@ -1,4 +1,4 @@
-"""Of a recovery study over several numbers of trials: the curves, and the fewest trials that meet a target."""
+"""The curves of recovery against the number of trials, and the fewest trials that meet a target."""
 
 from math import inf
 

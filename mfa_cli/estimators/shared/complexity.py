@@ -17,7 +17,7 @@ from mfa_cli.core.precision import SEARCH_ERROR
 from mfa_cli.estimators.base import Setup, listed
 from mfa_cli.estimators.shared import describe, needs
 from mfa_cli.estimators.shared.observed import Pooling, designs_of
-from mfa_cli.inference.information import touched_in
+from mfa_cli.inference.information import informed_in
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate
 
@@ -42,7 +42,7 @@ class ComplexityOptions(Pooling):
         return list(dict.fromkeys([design.scaled(trials) for trials in self.trials for design in own] or own))
 
     def cases(self, setup: Setup) -> list[tuple[Model, Design]]:
-        """Raises InputError unless each model can be simulated and fitted."""
+        """Return each model with each of its designs. Raise InputError unless it can be simulated and fitted."""
         needs.likelihood(setup.models)
         cases = [(model, design) for model in setup.models for design in self.designs(setup, model)]
         for model, design in cases:
@@ -99,7 +99,7 @@ def _row(model: Model, design: Design, estimate: Estimate, extra: Row) -> Row:
     return {
         "trials": design.total,
         "per_cell": describe.per_cell(design),
-        "k": len(touched_in(model, design)),
+        "k": len(informed_in(model, design)),
         "complexity": estimate.value if estimate.converged else None,
         "se": estimate.se if estimate.converged else None,
         **extra,

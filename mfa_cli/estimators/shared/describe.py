@@ -9,7 +9,7 @@ from mfa_cli.core.observed import Observed
 from mfa_cli.estimators.base import counted, listed, sentences
 from mfa_cli.inference.fia import Stability
 from mfa_cli.models.model import Model
-from mfa_cli.models.public import Parameter
+from mfa_cli.parameters.parameter import Parameter
 
 CRITERIA = {
     "mfa": "MFA", "aic": "AIC", "bic": "BIC", "nml": "NML", "fia": "FIA", "evidence": "marginal likelihood",
@@ -64,7 +64,7 @@ def defaults_from_data(models: Sequence[Model]) -> list[str]:
     for model in models:
         if not model.design.seen:
             continue
-        cells = model.cells(model.space.high)
+        cells = model.values(model.space.high)
         for name, default in model.space.defaults.items():
             values = [np.ravel(cell[name])[0] for cell in cells]
             if default.in_cells and values == [each.value for each in default.in_cells]:

@@ -23,7 +23,7 @@ from mfa_cli.models.model import Model
 
 
 @dataclass(frozen=True)
-class Cast:
+class Cohort:
     """The people whom simulated data sets stand for, in turn."""
 
     model: Model
@@ -31,14 +31,14 @@ class Cast:
     estimates: Array | None = None
     """These are each one's parameters. Without them, parameters are drawn from the prior."""
 
-    def scaled(self, trials: int) -> "Cast":
+    def scaled(self, trials: int) -> "Cohort":
         return replace(self, designs=[design.scaled(trials) for design in self.designs])
 
     def designs_at(self, span: tuple[int, int]) -> list[Design]:
         return [self.designs[d % len(self.designs)] for d in range(*span)]
 
-    def part(self, span: tuple[int, int]) -> "Cast":
-        """Return the cast of these data sets alone, which is all that their task needs to know."""
+    def part(self, span: tuple[int, int]) -> "Cohort":
+        """Return the cohort of these data sets alone, which is all that their task needs to know."""
         designs = self.designs_at(span)
         estimates = None if self.estimates is None else self.estimates[np.arange(*span) % len(self.estimates)]
         return replace(self, designs=designs[:1] if len(set(designs)) == 1 else designs, estimates=estimates)
@@ -56,7 +56,7 @@ class Cast:
         for design, members in groups.items():
             x = self.model.sample(len(members), design, rng) if self.estimates is None else self.estimates[members]
             parts.append(self.model.simulate(x, design, rng))
-            true[members] = np.where(self.model.touched(np.array([design.trials])), x, np.nan)
+            true[members] = np.where(self.model.informed(np.array([design.trials])), x, np.nan)
         # Summaries by block must have the same names in every task, so all get the design of the model.
         data = replace(Trials.stack(parts), design=replace(parts[0].design, blocks=self.model.design.blocks))
         data = data.take(np.argsort(np.concatenate(list(groups.values()))))
@@ -75,15 +75,15 @@ class Generating(Analysis):
                 raise refuse("`from: fits` needs observed data", "Add a `data:` block, or use `from: prior`.", "from")
             check_fits(setup, generators)
 
-    def cast(self, setup: Setup, model: Model, runner: Runner) -> Cast:
+    def cohort(self, setup: Setup, model: Model, runner: Runner) -> Cohort:
         designs = setup.designs(model)
         if self.source == "prior" or not setup.observed:
-            return Cast(model, designs)
+            return Cohort(model, designs)
         fits = fit_all(model, setup.observed.participants, runner).fits
         fitted = np.flatnonzero(fits.status != FAILED)
         if not fitted.size:
             raise RunError(f"no participant gives estimates of '{model.name}'. Use `from: prior`.")
-        return Cast(model, [designs[d] for d in fitted], fits.x[fitted])
+        return Cohort(model, [designs[d] for d in fitted], fits.x[fitted])
 
     def source_text(self, setup: Setup, generators: Sequence[Model]) -> str:
         if self.source == "fits":

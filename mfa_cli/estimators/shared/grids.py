@@ -19,11 +19,13 @@ from mfa_cli.estimators.shared import needs
 from mfa_cli.inference.flexibility import Dv, Grid, Occupancy, occupy
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.sequential import standard_error, until_precise
+from mfa_cli.responses.bins import measure_of
 
 TRANSFORMS = {"identity": "x", "log": "log(x)", "exp": "exp(x)", "logit": "logit(x)", "probit": "probit(x)"}
 MAX_GRID = 2 * 10**9
 MAX_COMPUTED_GRID = 10**7
-"""Where each prediction takes a solver or a simulation, or where a sample is drawn under constraints."""
+"""This applies where each prediction takes a solver or a simulation, or where a sample is drawn under constraints."""
+AXES_IN_A_MESSAGE = 12
 LEAST_REPLICATES = 6
 MOST_REPLICATES = 400
 
@@ -35,7 +37,10 @@ def _entries(value: Any) -> Any:
     entries = value if isinstance(value, list) else [value]
     if not entries or not all(isinstance(entry, str | dict) for entry in entries):
         raise ValueError("DVs are a list of names, or a mapping from names to limits\nWrite [accuracy, mean_rt].")
-    return {k: v for entry in entries for k, v in (entry if isinstance(entry, dict) else {entry: None}).items()}
+    limits: dict[str, Any] = {}
+    for entry in entries:
+        limits.update(entry if isinstance(entry, dict) else {entry: None})
+    return limits
 
 
 def _written(entries: dict[str, Any]) -> Any:
@@ -51,6 +56,16 @@ class Measured:
     se: float
 
 
+def _check_size(model: Model, axes: Sequence[Array]) -> None:
+    limit = MAX_GRID if model.family.closed_form else MAX_COMPUTED_GRID
+    size = prod(map(len, axes))
+    if size > limit:
+        shape = " x ".join(str(len(axis)) for axis in axes[:AXES_IN_A_MESSAGE])
+        points = float(min(size, 10**300))  # A larger integer has no float.
+        cause = f"the grid of '{model.name}' has {points:.3g} points ({shape}), and {limit:,} is the limit"
+        raise refuse(cause, "Give its parameters larger steps or fewer `points`.")
+
+
 class GridOptions(Analysis):
     dvs: Annotated[
         dict[str, OpenRange | None],
@@ -63,36 +78,36 @@ class GridOptions(Analysis):
     Evans et al. did."""
 
     def grid(self, model: Model) -> Grid:
-        if model.family.needs_bandit and model.family.simulates_dvs:
+        """Return the model's grid and DVs, or raise InputError."""
+        if model.family.simulates_dvs and model.family.response.depends_on_length:
             needs.simulator([model])
-        faults, axes = Faults(), []
+        faults = Faults()
+        axes = []
         for free in model.space.free:
             with faults.under():
                 axes.append(free.setting.grid(f"{model.name}.{free.name}"))
         faults.raise_any()
-        limit = MAX_GRID if model.family.closed_form else MAX_COMPUTED_GRID
-        if (size := prod(map(len, axes))) > limit:
-            shape = " x ".join(str(len(axis)) for axis in axes[:12])
-            cause = (
-                f"the grid of '{model.name}' has {float(min(size, 10**300)):.3g} points ({shape}), "
-                f"and {limit:,} is the limit"
-            )
-            raise refuse(cause, "Give its parameters larger steps or fewer `points`.")
-        return Grid(
-            model, tuple(axes), self._dvs(model, list(model.dvs([axis[len(axis) // 2 :][:1] for axis in axes])))
-        )
+        _check_size(model, axes)
+        middle = [axis[[len(axis) // 2]] for axis in axes]
+        return Grid(model, tuple(axes), self._chosen(model, list(model.dvs(middle))))
 
-    def _dvs(self, model: Model, offered: list[Dv]) -> dict[Dv, tuple[float, float]]:
+    def _chosen(self, model: Model, offered: list[Dv]) -> dict[Dv, tuple[float, float]]:
+        """Return the DVs that the options choose among those that the model offers, with their limits."""
         names = list(dict.fromkeys(name for _, name in offered))
-        default, known = model.family.default_dvs(names, model.design), {*names, *map(dv_name, offered)}
+        known = {*names, *map(dv_name, offered)}
         for name in set(self.dvs) - known - {""}:
             raise refuse(f"model '{model.name}' has no DV '{name}'", nearest(name, [*names, *sorted(known)]), "dvs")
+        defaults = model.family.default_dvs(names, model.design) if "" in self.dvs else []
+        # Limits for a DV whose bins are defaults are meant for those bins, and do not add its overall mean.
+        binned = {measure_of(name) for name in defaults} - set(defaults)
         chosen = {}
-        for dv in offered:
-            written = [self.dvs[key] for key in (dv_name(dv), dv[1]) if key in self.dvs]
-            if written or ("" in self.dvs and dv[1] in default):
-                low, high = next(filter(None, written), None) or model.family.limits_of(dv[1])
-                chosen[dv] = (low, high)
+        for cell, name in offered:
+            keys = [dv_name((cell, name)), name]
+            is_named = any(key in self.dvs for key in keys) and name not in binned
+            if is_named or name in defaults:
+                stated = [self.dvs.get(key) for key in [*keys, measure_of(name)]]
+                low, high = next(filter(None, stated), None) or model.family.limits_of(name)
+                chosen[cell, name] = (low, high)
         return chosen
 
     def measure(
@@ -104,7 +119,7 @@ class GridOptions(Analysis):
         cells: int | None = None,
         sample: int | None = None,
     ) -> list[list[Measured]]:
-        """By grid and transform. What rests on random numbers is repeated until its mean has the precision."""
+        """Measure each grid under each transform. What rests on random numbers is repeated until it is precise."""
         expressions = [transform(text) for text in transforms]
         random = np.array([grid.model.family.simulates_dvs or (sample or inf) < grid.count() for grid in grids])
         first: list[list[Occupancy]] = []

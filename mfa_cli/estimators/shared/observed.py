@@ -57,7 +57,7 @@ class Pooling(Analysis):
 
 
 def check_fits(setup: Setup, models: Sequence[Model]) -> None:
-    """That the models can be fitted to the observed data."""
+    """Raise InputError unless the models can be fitted to the observed data."""
     assert setup.observed is not None
     needs.likelihood(models)
     first = setup.observed.participants[0].data

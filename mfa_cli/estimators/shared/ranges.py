@@ -14,7 +14,7 @@ from mfa_cli.estimators.shared import describe
 from mfa_cli.estimators.shared.fitting import Fitted, fit_all
 from mfa_cli.estimators.shared.observed import Pooling
 from mfa_cli.models.model import Model
-from mfa_cli.models.slots import Free
+from mfa_cli.parameters.slots import Free
 
 CLEARLY = 2.0
 """A maximum lies clearly outside if staying inside costs this much log-likelihood, which is two standard errors."""
@@ -69,7 +69,7 @@ def _wider_ranges(
     declared: dict[str, list[Free]] = {}
     for each, is_outside in zip(fitted, outside):
         fits = each.fits
-        counted = fits.touched & (~each.undetermined | is_outside[:, None]) & np.isfinite(fits.log_likelihood)[:, None]
+        counted = fits.informed & (~each.undetermined | is_outside[:, None]) & np.isfinite(fits.log_likelihood)[:, None]
         for free in guessed[each.model.name]:
             j = each.model.space.names.index(free.name)
             estimates.setdefault(free.base, []).extend(fits.x[counted[:, j], j])

@@ -11,7 +11,7 @@ from mfa_cli.core.output import Section, Table, shared
 from mfa_cli.core.task import Result, Runner, Task, chunks, joined
 from mfa_cli.estimators.base import Datasets, Plan, Setup, counted
 from mfa_cli.estimators.shared import describe, needs
-from mfa_cli.estimators.shared.generating import Cast, Generating, summary_rows
+from mfa_cli.estimators.shared.generating import Cohort, Generating, summary_rows
 from mfa_cli.inference.cost import batch_size, likelihood_seconds
 from mfa_cli.models.model import Model
 
@@ -53,7 +53,7 @@ class Simulate(Generating):
         parameters = []
         stats = []
         for model in setup.models:
-            result = self._generate(self.cast(setup, model, runner), runner)
+            result = self._generate(self.cohort(setup, model, runner), runner)
             names = np.array([f"{model.name}_{d + 1}" for d in range(self.datasets)], object)
             data.append(_data_columns(model, names, result))
             parameters.append(_parameter_columns(model, names, result["true"]))
@@ -76,11 +76,11 @@ class Simulate(Generating):
         section.methods = f"Each model generated {counted(self.datasets, 'data set')} of {size}. {source}"
         return section
 
-    def _generate(self, cast: Cast, runner: Runner) -> Result:
-        design = cast.model.design
-        spans = chunks(self.datasets, batch_size(design.size, likelihood_seconds(cast.model, design)))
-        tasks = [Task(_simulate, (cast.part(span), span), ("simulate", *cast.seed(span))) for span in spans]
-        return joined(runner.map(tasks, f"Simulating {cast.model.name}"))
+    def _generate(self, cohort: Cohort, runner: Runner) -> Result:
+        design = cohort.model.design
+        spans = chunks(self.datasets, batch_size(design.size, likelihood_seconds(cohort.model, design)))
+        tasks = [Task(_simulate, (cohort.part(span), span), ("simulate", *cohort.seed(span))) for span in spans]
+        return joined(runner.map(tasks, f"Simulating {cohort.model.name}"))
 
 
 def _data_columns(model: Model, names: Array, result: Result) -> Result:
@@ -111,8 +111,8 @@ def _reading(name: str, model: Model) -> str:
     return json.dumps(block, ensure_ascii=False).replace("Infinity", ".inf")
 
 
-def _simulate(cast: Cast, span: tuple[int, int], rng: Rng) -> Result:
-    data, result = cast.generate(span[1] - span[0], rng)
+def _simulate(cohort: Cohort, span: tuple[int, int], rng: Rng) -> Result:
+    data, result = cohort.generate(span[1] - span[0], rng)
     rows = data.response.rows(data)
     columns = dict(rows.columns)
     if data.design.covariates and data.given is not None:

@@ -12,8 +12,11 @@ class Lca(ResponseTimeModel):
 
     def simulate(self, p, trials, rng):
         """The values are numbers. Take all randomness from `rng`, and give every trial a response."""
-        rt, upper = np.empty(trials), np.empty(trials, bool)
-        running, x, steps = np.arange(trials), np.zeros((2, trials)), 0
+        rt = np.empty(trials)
+        upper = np.empty(trials, bool)
+        running = np.arange(trials)
+        x = np.zeros((2, trials))
+        steps = 0
         inputs = np.array([[p["input"]], [1.0]])
         while running.size:
             change = inputs - p["leak"] * x - p["inhibition"] * x[::-1]
@@ -22,5 +25,7 @@ class Lca(ResponseTimeModel):
             # A uniform place within the step keeps the times off a lattice, which has no density.
             rt[running[done]] = (steps + rng.random(done.sum())) * STEP + p["non_dec"]
             upper[running[done]] = x[0, done] > x[1, done]
-            running, x, steps = running[~done], x[:, ~done], steps + 1
+            running = running[~done]
+            x = x[:, ~done]
+            steps += 1
         return rt, upper

@@ -16,8 +16,9 @@ from mfa_cli.core.output import OBSERVED_STYLE, PREDICTED_STYLE, Panel, Rule, Se
 from mfa_cli.core.trials import Summaries, Trials
 from mfa_cli.models.contract import Family
 from mfa_cli.models.kinds.counts import CountFamily
-from mfa_cli.models.public import ByTree, Parameter, Values
+from mfa_cli.models.public import ByTree
 from mfa_cli.models.recipe import ModelOptions, Recipe
+from mfa_cli.parameters.parameter import Parameter, Values
 
 GREEN_SWETS = "Green, D. M., & Swets, J. A. (1966). Signal detection theory and psychophysics. Wiley."
 TINY = 1e-12

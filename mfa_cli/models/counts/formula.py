@@ -12,8 +12,9 @@ from mfa_cli.models.contract import Family
 from mfa_cli.models.counts.model_files import read_model_file
 from mfa_cli.models.counts.restrictions import Restrictions
 from mfa_cli.models.kinds.counts import CountFamily
-from mfa_cli.models.public import ByTree, Parameter, Values
+from mfa_cli.models.public import ByTree
 from mfa_cli.models.recipe import ModelOptions, Recipe
+from mfa_cli.parameters.parameter import Parameter, Values
 
 Formulas = Mapping[str, Mapping[str, Expression | None]]
 """Each category of each tree has its probability. None stands for what the others leave."""

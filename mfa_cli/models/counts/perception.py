@@ -8,7 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from mfa_cli.core.design import Design
 from mfa_cli.models.kinds.counts import CountFamily
-from mfa_cli.models.public import ByTree, Parameter, Values
+from mfa_cli.models.public import ByTree
+from mfa_cli.parameters.parameter import Parameter, Values
 
 OPEN = (1e-9, 1 - 1e-9)
 """Fits stop short of 0 and 1, where two of the models are undefined."""

@@ -27,13 +27,13 @@ class TimeGrid:
     """The nodes lie at t = KNEE (exp(u) - 1)^4, in units of b^2, for u = h, 2h, ..."""
 
     fineness: int
-    """The number of nodes up to the knee."""
+    """This is the number of nodes up to the knee."""
     modes: int
-    """The number of basis functions of the late solver."""
+    """This is the number of basis functions of the late solver."""
 
     @property
     def early(self) -> int:
-        """The number of nodes up to t = 0.7 or so, where the late solver takes over from the early one."""
+        """This is the number of nodes up to t = 0.7 or so, where the late solver takes over from the early one."""
         return self.fineness * 6 // 5
 
     @property
@@ -79,7 +79,7 @@ class TimeGrid:
 
     @cached_property
     def bands(self) -> Array:
-        """The late solver's matrices (modes, 8), from three left to three right of the diagonal.
+        """These are the late solver's matrices (modes, 8), from three left to three right of the diagonal.
 
         Even diagonals are the mass matrix and odd ones that of q_x + x q / LAG. The last column is the
         diagonal matrix of -q_xx / 2.

@@ -13,7 +13,8 @@ from mfa_cli.core.trials import Trials
 from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.starts import Sample, constant_drift, pulse
 from mfa_cli.models.kinds.response_times import ResponseTimeFamily
-from mfa_cli.models.public import Defaults, DiffusionModel, Parameter, Values
+from mfa_cli.models.public import Defaults, DiffusionModel
+from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.responses.timed import CONGRUENCY
 
 REDRAWS = 12

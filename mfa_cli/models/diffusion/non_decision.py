@@ -7,7 +7,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.models.diffusion.kernels.delays import DELAY_ROWS, LOG_HEIGHT, LONGEST, MEAN, PRECISION, SHORTEST
 from mfa_cli.models.faults import ModelError
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 NEGLIGIBLE = 1e-9
 """So many seconds of variability count as none."""

@@ -10,7 +10,7 @@ from mfa_cli.models.diffusion import non_decision
 from mfa_cli.models.diffusion.kernels import series
 from mfa_cli.models.diffusion.kernels.start import HALF, B
 from mfa_cli.models.diffusion.tabulation import AFTER_DECISION, LEAST_B, Drift, pose, tabulate, whole_lanes
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 TIME_LIMITS = (-1, 1e9)
 """Times are clipped to these seconds, so that an infinite end of `rt_range` stays on the grid."""

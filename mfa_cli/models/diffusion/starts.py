@@ -37,7 +37,7 @@ class Sample:
         self.weights = data.weights / np.maximum(counts, TINY)[..., None]
         self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), TINY))[:, None]
         self.lead = self.mean(2.0 * data["upper"][:, None] - 1)
-        """The share of upper responses less that of lower ones."""
+        """This is the share of upper responses less that of lower ones."""
         self.slowness = np.maximum((self.pooled(self.mean(self.rt)) - self.fastest) / USUAL_SPREAD, 1)
         """How many times as long the decisions take as in a speeded task, and at least 1."""
 

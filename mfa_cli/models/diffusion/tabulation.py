@@ -15,7 +15,7 @@ from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF, LOG_BETA, NODES, PROBLEM_ROWS, SD_DRIFT, B
 from mfa_cli.models.diffusion.kernels.varying import GAP, ROUGHNESS
 from mfa_cli.models.faults import Inaccurate, bad_output
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 Drift = Callable[[Values, Array], Any]
 Flat = Mapping[str, Array]
@@ -57,11 +57,11 @@ class DensityTables:
     grid: TimeGrid
     problems: Array
     log_densities: Array
-    """The log densities (2, N, J) at the lower and the upper bound."""
+    """These are the log densities (2, N, J) at the lower and the upper bound."""
     columns: Array
-    """The columns that hold a good solution. The others are padding, or need a finer grid."""
+    """These are the columns that hold a good solution. The others are padding, or need a finer grid."""
     solved: Array
-    """For each of those columns, the index of its problem among all that were posed."""
+    """For each of those columns, this is the index of its problem among all that were posed."""
 
     def read(
         self, rows: Array, columns: Array, delays: Array, rt: Array, bound: Array, cumulative: bool, out: Array

@@ -10,8 +10,8 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.faults import ModelError
-from mfa_cli.models.public import Parameter, Values
 from mfa_cli.numerics.quadrature import gauss_nodes
+from mfa_cli.parameters.parameter import Parameter, Values
 
 NAMES = ("contaminants", "contaminant_min", "contaminant_max")
 OBSERVED_SHARE = 0.02

@@ -12,7 +12,8 @@ from mfa_cli.core.trials import Trials
 from mfa_cli.models.contract import Family, given_of
 from mfa_cli.models.faults import ModelError, bad_output, rows_of
 from mfa_cli.models.kinds.alignment import alignment, layout
-from mfa_cli.models.public import ByTree, CountModel, Values
+from mfa_cli.models.public import ByTree, CountModel
+from mfa_cli.parameters.parameter import Values
 from mfa_cli.responses import categorical
 from mfa_cli.responses.categorical import CATEGORICAL, rates
 

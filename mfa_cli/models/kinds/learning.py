@@ -14,7 +14,8 @@ from mfa_cli.models.contract import Family, by_stimulus, given_of
 from mfa_cli.models.fallback import fallback
 from mfa_cli.models.faults import bad_output
 from mfa_cli.models.learner import Walk
-from mfa_cli.models.public import LearningModel, Values
+from mfa_cli.models.public import LearningModel
+from mfa_cli.parameters.parameter import Values
 from mfa_cli.responses.chosen import CHOSEN, choices
 
 SUM_TOLERANCE = 1e-6
@@ -138,7 +139,7 @@ class LearningFamily(Family, LearningModel):
         stimuli = []
         for c, cell in enumerate(cells):
             block = np.arange(len(lengths[c])).repeat(lengths[c])
-            one_run = design.stimuli.turns(c, len(block)).stimulus if design.stimuli else np.zeros(0, int)
+            one_run = design.stimuli.presentation(c, len(block)).stimulus if design.stimuli else np.zeros(0, int)
             stimuli.append(np.tile(one_run, repeats))
             n = repeats * len(block)
             if not n:
@@ -147,8 +148,12 @@ class LearningFamily(Family, LearningModel):
             payoffs = design.bandit.payoffs(block, design.rewards, draws * repeats, rng).reshape(draws, n, -1)
             payoffs = np.broadcast_to(payoffs, (datasets, n, design.arms))
             uniform = np.broadcast_to(rng.random((draws, n)), (datasets, n))
-            p = _along_trials(cell, design, (datasets,), stimuli[c])
-            choice[:, c, :n] = self.choose(p, payoffs, start[:, c, :n], uniform)
+            # Every run starts afresh, so each is a learner of its own, and all go through the trials together.
+            values = _along_trials(cell, design, (datasets,), one_run)
+            p = {name: value.repeat(repeats, axis=0) for name, value in values.items()}
+            runs = (datasets * repeats, len(block))
+            chosen = self.choose(p, payoffs.reshape(*runs, -1), start[:, c, :n].reshape(runs), uniform.reshape(runs))
+            choice[:, c, :n] = chosen.reshape(datasets, n)
             reward[:, c, :n] = np.take_along_axis(payoffs, choice[:, c, :n, None], axis=2)[..., 0]
         given = given_of(design, datasets, stimuli)
         return choices(design, (choice >= 0).astype(float), choice, reward, start, given=given)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.covariates import Turns
+from mfa_cli.core.covariates import Presentation
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import chunks
 from mfa_cli.core.trials import Summaries, Trials
@@ -17,8 +17,9 @@ from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
 from mfa_cli.models.kinds.time_quadrature import LONGEST, integration_rule
-from mfa_cli.models.public import Parameter, ResponseTimeModel, Values
+from mfa_cli.models.public import ResponseTimeModel
 from mfa_cli.numerics.density import sample_log_density
+from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.responses.timed import TIMED, response_times
 
 LEAST_MASS = 1e-4
@@ -125,18 +126,20 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         upper = np.zeros(shape, bool)
         stimuli = []
         for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
-            turns = (
-                design.stimuli.turns(c, trials) if design.stimuli else Turns(np.zeros(trials, int), np.arange(trials))
+            presentation = (
+                design.stimuli.presentation(c, trials)
+                if design.stimuli
+                else Presentation(np.zeros(trials, int), np.arange(trials))
             )
-            stimuli.append(turns.stimulus)
+            stimuli.append(presentation.stimulus)
             if not trials:
                 continue
-            used, place = np.unique(turns.stimulus, return_inverse=True)
+            used, place = np.unique(presentation.stimulus, return_inverse=True)
             values = by_stimulus(cell, design, (datasets,))
             rows = {name: value[:, used.clip(max=value.shape[1] - 1)].ravel() for name, value in values.items()}
-            drawn = self.draw_rows(rows, int(turns.repeat.max()) + 1, design.rt_range, rng)
+            drawn = self.draw_rows(rows, int(presentation.repeat.max()) + 1, design.rt_range, rng)
             for whole, part in zip((rt, upper), drawn):
-                whole[:, c, :trials] = part.reshape(datasets, len(used), -1)[:, place, turns.repeat]
+                whole[:, c, :trials] = part.reshape(datasets, len(used), -1)[:, place, presentation.repeat]
         return response_times(
             design, np.isfinite(rt).astype(float), rt, upper, given=given_of(design, datasets, stimuli)
         )

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.public import ResponseTimeModel, Values
+from mfa_cli.models.public import ResponseTimeModel
 from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
+from mfa_cli.parameters.parameter import Values
 
 LONGEST = 200.0
 """Beyond this many seconds a density counts as 0."""

@@ -11,7 +11,8 @@ from mfa_cli.core.design import Design, RewardScale
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.kinds.learning import LearningFamily
 from mfa_cli.models.learning.starts import profile_starts
-from mfa_cli.models.public import Parameter, State, Values
+from mfa_cli.models.public import State
+from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.responses.chosen import previous_trial
 
 CITATION = (

@@ -11,7 +11,7 @@ from scipy.ndimage import maximum_filter
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.trials import Trials
-from mfa_cli.models.public import Values
+from mfa_cli.parameters.parameter import Values
 
 COARSE_RATES = (0.001, 0.02, 0.06, 0.15, 0.35, 0.7, 1)
 FINE_RATES = (1e-4, 0.002, 0.006, 0.015, 0.03, 0.055, 0.09, 0.14, 0.2, 0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 0.96, 1)

@@ -9,7 +9,7 @@ from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, load, spread, s
 from mfa_cli.models.diffusion.kernels.start import CENTRE, SD_DRIFT, B, seen_from, start_node, within_reach
 
 DECAY = math.pi**2 / 8
-"""The rate at which a process without drift leaves the strip in the long run."""
+"""This is the rate at which a process without drift leaves the strip in the long run."""
 TRIAL_B, TRIAL_CENTRE, TRIAL_DRIFT, TRIAL_SD_DRIFT, TRIAL_TIME, TRIAL_BOUND = range(6)
 """These are the rows of `trials` in `separate_log_densities`. The time is that of the decision."""
 

@@ -24,18 +24,18 @@ class Starts(NamedTuple):
     width: Lanes
     alpha: Lanes
     log_beta: Lanes
-    """The log of the beta function at (alpha, alpha)."""
+    """This is the log of the beta function at (alpha, alpha)."""
 
 
 class Reach(NamedTuple):
     """The starts that matter at one time."""
 
     share: Lanes
-    """Their share of the width."""
+    """This is their share of the width."""
     likeliest: Lanes
-    """The distance of the one from which the bound is likeliest to be reached."""
+    """This is the distance of the one from which the bound is likeliest to be reached."""
     log_scale: Lanes
-    """The log of a factor that `start_node` leaves out of its weights."""
+    """This is the log of a factor that `start_node` leaves out of its weights."""
 
 
 @inline

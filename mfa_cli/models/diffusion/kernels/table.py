@@ -25,7 +25,7 @@ from mfa_cli.models.diffusion.kernels.lanes import (
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
 
 KNEE = 0.25
-"""The time at which the spacing of the nodes turns from a fourth power to geometric."""
+"""This is the time at which the spacing of the nodes turns from a fourth power to geometric."""
 AT_BOUND = 1e-3
 """Starts that come this near a bound have the leading edge of starts that reach it."""
 LEAST_MASS = 1e-20
@@ -45,7 +45,7 @@ class View(NamedTuple):
     depth: Lanes
     power: Lanes
     offset: Lanes
-    """Where the response's nodes begin."""
+    """This is where the response's nodes begin."""
     nodes: int
     nodes_per_unit: float
     """This is 1 / h."""

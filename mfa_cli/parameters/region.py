@@ -13,7 +13,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.errors import refuse
-from mfa_cli.models.axes import Axis
+from mfa_cli.parameters.axes import Axis
 
 MAX_ROWS = 5000
 WARP = 5.0

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import Expression
-from mfa_cli.models.public import Values
-from mfa_cli.models.slots import Slots
+from mfa_cli.parameters.parameter import Values
+from mfa_cli.parameters.slots import Slots
 
 MAX_TIES = 50
 TIES_IN_A_MESSAGE = 8
 COVARIATE_HINT = "A covariate needs a column in the data, or else an entry under `design.covariates`."
 
 
-class Column(NamedTuple):
+class CovariatePlace(NamedTuple):
     """The place of a covariate's values."""
 
     cell: int
@@ -34,7 +34,7 @@ class Wiring:
         """These are the fixed parameters, the levels of numeric factors and a typical trial's covariates."""
         self.ties: dict[str, Expression] = {}
         """The expressions are keyed, and each stands after those that it uses."""
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, CovariatePlace] = {}
         self.keys: list[dict[str, str]] = [{} for _ in self._design.cells]
         """For each cell, this gives the key of each parameter."""
 
@@ -81,7 +81,7 @@ class Wiring:
         can_be_column = name not in by_cell or by_cell[name][cell] in trail
         if can_be_column and covariates and name in covariates.names:
             key = f"{name} given in {cell}"
-            self.columns[key] = Column(cell, covariates.names.index(name))
+            self.columns[key] = CovariatePlace(cell, covariates.names.index(name))
             self.constants[key] = covariates.typical[self.columns[key].covariate]
             return key
         if name in by_cell:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import Expression, parse
-from mfa_cli.models.public import Parameter
-from mfa_cli.models.settings import ParameterOptions, Setting
+from mfa_cli.parameters.parameter import Parameter
+from mfa_cli.parameters.settings import ParameterOptions, Setting
 
 MAX_FREE = 200
 LEVELS_IN_A_HINT = 4

@@ -9,13 +9,13 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults
-from mfa_cli.models.axes import Axis
-from mfa_cli.models.conditions import Condition, Conditions
-from mfa_cli.models.public import Parameter, Values
-from mfa_cli.models.region import Region
-from mfa_cli.models.settings import ParameterOptions
-from mfa_cli.models.slots import Free, Slots
-from mfa_cli.models.wiring import Wiring
+from mfa_cli.parameters.axes import Axis
+from mfa_cli.parameters.conditions import Condition, Conditions
+from mfa_cli.parameters.parameter import Parameter, Values
+from mfa_cli.parameters.region import Region
+from mfa_cli.parameters.settings import ParameterOptions
+from mfa_cli.parameters.slots import Free, Slots
+from mfa_cli.parameters.wiring import Wiring
 
 LIMIT_PROBES = 256
 """This many points, and as many corners of the box, show which limits a tie can cross."""

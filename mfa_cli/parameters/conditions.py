@@ -10,7 +10,7 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.expression import COMPARISONS, OPERATIONS, Expression, parse
-from mfa_cli.models.wiring import Wiring
+from mfa_cli.parameters.wiring import Wiring
 
 INEQUALITIES = ("<", "<=", ">", ">=")
 COMPARED_DECIMALS = 12

@@ -9,8 +9,8 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.distributions import Uniform
 from mfa_cli.core.errors import Faults, refuse
-from mfa_cli.models.slots import Free
-from mfa_cli.models.space import Space
+from mfa_cli.parameters.slots import Free
+from mfa_cli.parameters.space import Space
 
 BATCH = 4096
 LEAST_SHARE = 1e-4

@@ -11,7 +11,7 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import refuse
 from mfa_cli.core.options import Name, Names, Options, Range
-from mfa_cli.models.public import Parameter
+from mfa_cli.parameters.parameter import Parameter
 
 GRID_KEYS = ("step", "points", "values")
 DEFAULT_POINTS = 11
