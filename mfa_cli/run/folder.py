@@ -41,7 +41,7 @@ def _locked(folder: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         # Some network file systems have no locks. Only runs that finish at the same moment need one.
         with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
-            stack.enter_context(FileLock(work / "lock", timeout=LOCK_SECONDS))
+            stack.enter_context(FileLock(work / "lock", timeout=LOCK_SECONDS, fallback_to_soft=False))
         try:
             yield work
         except OSError as error:

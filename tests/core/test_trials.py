@@ -33,7 +33,7 @@ def test_the_constant_is_the_multinomial_coefficient():
 def test_folds_hold_each_count_out_once(table, folds):
     data = counts(Design(trees=TREES), np.array([[table]], float))
     split = data.response.folds(data, folds, np.random.default_rng(0))
-    assert np.array_equal(np.tensordot(split.times, split.held_out, 1), data.weights[0])
+    assert np.array_equal(np.tensordot(split.repeats, split.held_out, 1), data.weights[0])
     assert np.ptp(split.held_out.sum(axis=(1, 2))) <= 1
 
 

@@ -24,7 +24,7 @@ def test_levels_ties_and_numeric_factors(project):
         ),
     )
     assert bound.space.names == ["c.y", "gain"]
-    cells = bound.cells(np.array([-1.0, 1.5]))
+    cells = bound.values(np.array([-1.0, 1.5]))
     assert [[cell[name] for name in ("d_prime", "c", "sigma")] for cell in cells] == [
         [1.5, 0.5, 2], [1.5, -1, 2], [3, 0.5, 2], [3, -1, 2],
     ]  # fmt: skip
