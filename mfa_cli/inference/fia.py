@@ -70,6 +70,8 @@ class _Volume:
 
     def log_density(self, coordinates: Array) -> Array:
         matrices = information(self.model, self.design, self.region, self._points(coordinates), self.rng)
+        # Where a solver fails, the likelihood is 0 and no fit can go, so that place adds nothing to the volume.
+        matrices[np.isnan(matrices).any(axis=(1, 2))] = 0
         sign, log_det = np.linalg.slogdet(matrices[:, self.used][:, :, self.used])
         return np.where(sign > 0, (log_det - len(self.used) * log(2 * pi)) / 2, -np.inf)
 

@@ -182,3 +182,13 @@ def test_an_estimate_that_did_not_converge_is_left_empty_and_never_weighed(proje
     assert b"\na,1000000,1000000,1,,," in written["nml.csv"]
     assert b"1,a,nml,,,,,did not converge" in written["choice.csv"]
     assert written["choice.csv"].splitlines()[2].endswith(b",0,,,")
+
+
+def test_fia_leaves_out_the_parameters_at_which_the_solver_fails(project):
+    spec = """
+        design: {factors: {Cond: [incomp]}, trials: 60}
+        models: {m: {type: ssp, parameters: {b: 1.19, p: [5, 19], sd_0: 3.15, non_dec: 0.3}}}
+        analyses: {a: {estimator: fia, precision: 0.2}}"""
+    with pytest.warns(RuntimeWarning, match="narrow the ranges"):
+        rows = project.tables(spec)["a"]
+    assert np.isfinite(rows[0]["complexity"])
