@@ -229,7 +229,7 @@ class Response(ABC):
         return f"Cross-validation used {folds or DEFAULT_FOLDS} folds at most, the same for all models."
 
     def smoothed(self, data: Trials, held_out: Array, possible: Array) -> Trials | None:
-        """Return training data whose fit rules out nothing that is `possible` (C, n), if there are such."""
+        """Return training data whose fit rules out nothing that is `possible` (D, C, n), if there are such."""
         return None
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """Rough costs, in seconds on one core. They size the tasks, so nothing here reads a clock."""
 
 from mfa_cli.core.design import Design
+from mfa_cli.inference.search import search_for
 from mfa_cli.models.model import Model
 
 SIZES = (2500, 1000, 500, 250, 100, 50, 25, 10, 5, 2, 1)
@@ -9,17 +10,6 @@ TERMS_PER_TASK = 50_000
 """This bounds a task's memory."""
 SECONDS_PER_TASK = 2.0
 """This is long beside the cost of sending and saving a task, and short enough to lose."""
-
-SECONDS_PER_CALL = 3e-7
-"""A parameter vector costs this much in a batch, before any trial is scored."""
-SECONDS_PER_SIMULATOR_CALL = 3e-4
-SECONDS_PER_SIMULATED_TRIAL = 1e-7
-TRUNCATION_FACTOR = 3
-"""A truncated likelihood also needs the distribution function at both ends of the range."""
-NEWTON_STEPS = 10
-"""A climb takes about this many steps."""
-OWN_STARTS = 3
-"""A model that offers starts has about this many."""
 
 PILOT_DRAWS = 5000
 WEIGHT_VARIANCE = 1.5
@@ -30,23 +20,12 @@ SECONDS_PER_COSTLY_INFORMATION = 1e-3
 
 
 def likelihood_seconds(model: Model, design: Design) -> float:
-    if model.noisy:
-        simulates_counts = design.trees and not model.family.defines("simulate")
-        trials = 0 if simulates_counts else model.family.simulations
-        stimuli = design.stimuli.values.shape[1] if design.stimuli else 1
-        return len(design.cells) * stimuli * (SECONDS_PER_SIMULATOR_CALL + trials * SECONDS_PER_SIMULATED_TRIAL)
-    factor = 1 if design.rt_range == Design().rt_range else TRUNCATION_FACTOR
-    seconds_per_term = model.family.cost(model.values(model.space.high)[0])
-    return SECONDS_PER_CALL + factor * design.size * seconds_per_term
+    return model.likelihood.seconds(model.family, design, model.values(model.space.high)[0])
 
 
 def evaluations(model: Model) -> int:
     """Return how often one fit evaluates the likelihood."""
-    if model.noisy:
-        # Both the population and its generations grow with k.
-        return 100 + 70 * model.k**2
-    starts = OWN_STARTS if model.family.has_starts else 2 + model.k
-    return 1 + starts * NEWTON_STEPS * (model.k + 1)
+    return search_for(model).evaluations()
 
 
 def fit_seconds(model: Model, design: Design) -> float:

@@ -68,7 +68,7 @@ class Scoring:
         if "evidence" in self.precision:
             count += evidence_evaluations(model, self.precision["evidence"])
         if "cv" in self.precision:
-            repeats = self.precision["cv"] < np.inf and not design.trees
+            repeats = self.precision["cv"] < np.inf and not model.family.response.has_trees
             count += per_fit * (self.folds or DEFAULT_FOLDS) * (REPEATED_SPLITS_COST if repeats else SINGLE_SPLIT_COST)
         return count * likelihood_seconds(model, design)
 
@@ -103,11 +103,8 @@ def predictive_scores(
         result["evidence"] = np.stack([packed(each) for each in found], axis=1)
     if "cv" in scoring.precision:
         widened = [model.widened for model in models]
-        peaks = [highest_distinct(each.maxima.local, FOLD_STARTS) for each in fits]
-        rows = []
-        for d in range(len(data)):
-            starts = [each.point[d] for each in peaks]
-            rows.append(cross_validate(widened, data.take([d]), starts, scoring.folds, scoring.precision["cv"], rng))
+        starts = [highest_distinct(each.maxima.local, FOLD_STARTS).point for each in fits]
+        rows = cross_validate(widened, data, starts, scoring.folds, scoring.precision["cv"], rng)
         result["smoothed"] = np.array([[each.smoothed for each in row] for row in rows])
         result["cv"] = np.array([packed([each.score for each in row]) for row in rows])
         roughness = np.stack([each.roughness for each in fits], axis=1)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.trials import Trials
+from mfa_cli.core.task import chunks
+from mfa_cli.core.trials import Folds, Trials
 from mfa_cli.inference.fit import FAILED, fit
 from mfa_cli.models.model import Model, default_folds
 from mfa_cli.numerics.importance import Estimate
@@ -15,6 +17,8 @@ from mfa_cli.numerics.sequential import standard_error, until_precise
 
 LEAST_SPLITS = 4
 MOST_SPLITS = 100
+BATCH_TERMS = 500_000
+"""The folds that are fitted together hold about so many observations."""
 RULED_OUT = 1e-3
 """A fit rules out a category of which it expects less than this in the whole data set."""
 FOLD_TOLERANCE = 1e-6
@@ -35,34 +39,49 @@ class Validation:
 
 def cross_validate(
     models: Sequence[Model], data: Trials, starts: Sequence[Array], folds: int | None, precision: float, rng: Rng
-) -> list[Validation]:
-    """Score each model on one data set, all on the same folds. `starts` are maxima (S, k) of the whole, in the cube.
+) -> list[list[Validation]]:
+    """Score each data set under each model, on folds that the models share.
 
-    Random splits are repeated until their mean has the `precision`. If that is infinite, one split is made.
+    `starts` has each model's maxima (D, S, k) of the whole data sets, in the cube. Random splits are repeated until
+    their mean has the `precision`. If that is infinite, one split is made.
     """
     folds = folds or default_folds(models)
     scorers = [_Scorer(model, data, start, rng) for model, start in zip(models, starts)]
-    first = data.response.folds(data, folds, rng)
-    unused = [first]
 
-    def split_scores(count: int) -> Array:
-        """Return the scores (count, models) of further splits."""
-        splits = [unused.pop() if unused else data.response.folds(data, folds, rng) for _ in range(count)]
-        held_out = np.concatenate([split.held_out for split in splits])
-        by_fold = np.array([scorer.predict(held_out).reshape(count, -1) for scorer in scorers])
-        return (by_fold * first.repeats).sum(axis=2).T
+    def split(d: int) -> Folds:
+        return data.response.folds(data.take([d]), folds, rng)
 
-    def largest_error(scores: Array) -> float:
-        return float(_errors(scores).max())
+    def scores_of(datasets: Array, splits: Sequence[Folds]) -> Array:
+        return np.stack([scorer.scores(datasets, splits) for scorer in scorers], axis=1)
 
-    varies = first.random or any(model.noisy for model in models)
+    def more_scores(d: int, count: int) -> Array:
+        return scores_of(np.full(count, d), [split(d) for _ in range(count)])
+
+    # The first splits of all data sets are fitted together, since a search costs little more for many than for one.
+    first = [split(d) for d in range(len(data))]
+    varies = first[0].random or not all(model.likelihood.is_exact for model in models)
     least = LEAST_SPLITS if varies and precision < np.inf else 1
-    scores = until_precise(split_scores, largest_error, precision, least=least, most=MOST_SPLITS, batch=LEAST_SPLITS)
-    values = scores.mean(axis=0) + data.constant()[0]
-    return [
-        Validation(Estimate(value, error, draws=len(scores), converged=scorer.converged), scorer.smoothed)
-        for value, error, scorer in zip(values, _errors(scores), scorers)
-    ]
+    datasets = np.tile(np.arange(len(data)), least)
+    first_scores = scores_of(datasets, first + [split(d) for d in datasets[len(data) :]])
+
+    found = []
+    for d, constant in enumerate(data.constant()):
+        scores = until_precise(
+            partial(more_scores, d),
+            lambda scores: float(_errors(scores).max()),
+            precision,
+            least=0,
+            most=MOST_SPLITS,
+            batch=LEAST_SPLITS,
+            made=[first_scores[datasets == d]],
+        )
+        found.append(
+            [
+                Validation(Estimate(value, se, draws=len(scores), converged=scorer.converged[d]), scorer.smoothed[d])
+                for value, se, scorer in zip(scores.mean(axis=0) + constant, _errors(scores), scorers)
+            ]
+        )
+    return found
 
 
 def _errors(scores: Array) -> Array:
@@ -70,46 +89,58 @@ def _errors(scores: Array) -> Array:
     return standard_error(np.where(np.isfinite(scores).all(axis=0), scores, 0))
 
 
-@dataclass
 class _Scorer:
-    """One model's predictions of the folds of one data set."""
+    """One model's predictions of the folds of D data sets."""
 
-    model: Model
-    data: Trials
-    start: Array
-    rng: Rng
-    converged: bool = True
-    smoothed: bool = False
+    def __init__(self, model: Model, data: Trials, starts: Array, rng: Rng) -> None:
+        self.model = model
+        self.data = data
+        self.starts = starts
+        self.rng = rng
+        self.converged = np.ones(len(data), bool)
+        self.smoothed = np.zeros(len(data), bool)
 
-    def predict(self, held_out: Array) -> Array:
-        """Return the log-likelihood (F,) of what each fold (F, C, n) holds out."""
-        copies = self.data.take(np.zeros(len(held_out), int))
-        rest = copies.reweighted(copies.weights - held_out)
-        terms = self._terms(rest)
+    def scores(self, datasets: Array, splits: Sequence[Folds]) -> Array:
+        """Return the held-out log-likelihood of each split, which is one of the data set at its place in `datasets`."""
+        held_out = [fold for split in splits for fold in split.held_out]
+        split_of_fold = np.repeat(np.arange(len(splits)), [len(split.repeats) for split in splits])
+        by_fold = np.empty(len(held_out))
+        for span in chunks(len(held_out), max(BATCH_TERMS // held_out[0].size, 1)):
+            part = slice(*span)
+            by_fold[part] = self._predict(datasets[split_of_fold[part]], np.array(held_out[part]))
+        repeats = np.concatenate([split.repeats for split in splits])
+        return np.bincount(split_of_fold, by_fold * repeats, len(splits))
+
+    def _predict(self, which: Array, held_out: Array) -> Array:
+        """Return the log-likelihood (F,) of what each fold (F, C, n) holds out of its data set (F,)."""
+        whole = self.data.take(which)
+        rest = whole.reweighted(whole.weights - held_out)
+        terms = self._terms(which, rest)
         unseen = (held_out > 0) & (rest.weights == 0)
-        ruled_out = (unseen & (terms < np.log(RULED_OUT / self.data.n[0]))).any(axis=(1, 2))
-        uninformed = (self.model.informed(rest.trials()) < self.model.informed(self.data.trials())).any(axis=1)
+        ruled_out = (unseen & (terms < np.log(RULED_OUT / whole.n)[:, None, None])).any(axis=(1, 2))
+        uninformed = (self.model.informed(rest.trials()) < self.model.informed(whole.trials())).any(axis=1)
         stuck = np.flatnonzero(ruled_out | uninformed)
         if stuck.size:
-            smoother = copies.response.smoothed(copies.take(stuck), held_out[stuck], self._possible())
+            own = whole.take(stuck)
+            smoother = own.response.smoothed(own, held_out[stuck], self._possible(own))
             if smoother is not None:
-                terms[stuck] = self._terms(smoother)
-                self.smoothed = True
+                terms[stuck] = self._terms(which[stuck], smoother)
+                self.smoothed[which[stuck]] = True
         sums = (terms * held_out).sum(axis=(1, 2))
         return np.where(sums > POSSIBLE_SUM, sums, -np.inf)
 
-    def _terms(self, training: Trials) -> Array:
+    def _terms(self, which: Array, training: Trials) -> Array:
         """Fit the training data, and return the log-likelihood (F, C, n) of every observation under those fits."""
-        also = np.broadcast_to(self.start, (len(training), *self.start.shape))
         tolerance = FOLD_TOLERANCE
         if self.model.family.tabulated:
-            tolerance = min(TABLE_TOLERANCE, TABLE_ERROR / self.data.n[0])
-        fits = fit(self.model, training, self.rng, also=also, tolerance=tolerance)
-        self.converged &= bool(((fits.status != FAILED) | (fits.log_likelihood == -np.inf)).all())
+            tolerance = min(TABLE_TOLERANCE, TABLE_ERROR / self.data.n.max())
+        fits = fit(self.model, training, self.rng, also=self.starts[which], tolerance=tolerance)
+        failed = (fits.status == FAILED) & (fits.log_likelihood > -np.inf)
+        self.converged[which[failed]] = False
         return self.model.terms(fits.x[:, None], training).reshape(training.weights.shape)
 
-    def _possible(self) -> Array:
-        """Mark the observations (C, n) that some parameters of the model can produce."""
+    def _possible(self, data: Trials) -> Array:
+        """Mark the observations (D, C, n) that some parameters of the model can produce."""
         x = self.model.space.region.from_cube(self.model.probes(PROBES))
-        possible = (self.model.terms(x[None], self.data)[0] > IMPOSSIBLE).any(axis=0)
-        return np.reshape(possible, self.data.weights.shape[1:])
+        terms = self.model.terms(np.broadcast_to(x, (len(data), *x.shape)), data)
+        return np.reshape((terms > IMPOSSIBLE).any(axis=1), data.weights.shape)

@@ -14,8 +14,7 @@ from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.peaks import Peaks
 
-MOST_DRAWS = 2_000_000
-MOST_NOISY_DRAWS = 20_000
+MOST_PRIOR_DRAWS = 2_000_000
 PRIOR_PRECISION = 0.001
 """All participants share the error of the prior's mass, so it has to be far below that of one evidence."""
 PRIOR_SHARE = 0.2
@@ -32,7 +31,7 @@ def prior_mass(model: Model, rng: Rng) -> Estimate:
     if exact is not None:
         return Estimate(exact)
     guess = _around_prior(model, rng)
-    return log_integral(partial(_log_prior, model), guess, PRIOR_PRECISION, MOST_DRAWS, rng).estimate
+    return log_integral(partial(_log_prior, model), guess, PRIOR_PRECISION, MOST_PRIOR_DRAWS, rng).estimate
 
 
 def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
@@ -46,14 +45,14 @@ def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng)
     integrated = model.objective(data, model.prior.from_cube)
     prior = _around_prior(model, rng)
     constant = data.constant()
-    most = MOST_NOISY_DRAWS if model.noisy else MOST_DRAWS
+    most = model.likelihood.most_draws
     found = []
     for d, roughness in enumerate(fits.roughness):
         if fits.log_likelihood[d] == -np.inf:
             found.append(Estimate(-np.inf))
             continue
         peaks = Peaks.of(fits.maxima.local, d)
-        complete = model.noisy or peaks.complete(searched, d, model.widened.space.region.spread, rng)
+        complete = not model.likelihood.is_exact or peaks.complete(searched, d, _within_prior(model, peaks), rng)
         guess = _around_peaks(model, peaks, rng).blended(prior, PRIOR_SHARE)
         wanted = max(precision, ROUGHNESS_SHARE * roughness)
         estimate = log_integral(partial(_log_joint, model, integrated, d), guess, wanted, most, rng).estimate
@@ -61,6 +60,13 @@ def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng)
         se = float(np.hypot(estimate.se, roughness))
         found.append(replace(estimate, value=value, se=se, converged=estimate.converged and complete))
     return found
+
+
+def _within_prior(model: Model, peaks: Peaks) -> Array:
+    """Mark the peaks within the prior's ranges. A ridge that rises without end has any number beyond them."""
+    x = model.widened.space.region.from_cube(peaks.points)
+    low, high = model.prior.box
+    return np.asarray(((low <= x) & (x <= high)).all(axis=1))
 
 
 def _log_prior(model: Model, points: Array) -> Array:

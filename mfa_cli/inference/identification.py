@@ -41,7 +41,7 @@ _known: dict[str, Identification] = {}
 
 def identification(model: Model, design: Design, observed: Trials | None = None) -> Identification:
     """Return what the design identifies. One `observed` data set gives a learner its trials if no task is stated."""
-    if design.bandit or not model.family.needs_bandit:
+    if not model.family.obstacle_to_simulation(design):
         observed = None
     # Identification depends on which cells and trees have trials, and hardly on how many.
     key = digest(model, design.pattern.hex(), observed)
@@ -53,7 +53,7 @@ def identification(model: Model, design: Design, observed: Trials | None = None)
 def _identify(model: Model, design: Design, observed: Trials | None) -> Identification:
     """Find the greatest rank. The information has it almost everywhere, so one point of full rank settles it."""
     used = informed_in(model, design)
-    if model.noisy or not len(used):
+    if not model.likelihood.is_exact or not len(used):
         return Identification(len(used))
     region = model.space.region_of([])
 

@@ -8,9 +8,10 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.digest import digest
 from mfa_cli.core.trials import Trials
-from mfa_cli.inference.fit import THOROUGH_TOLERANCE, fit, search
+from mfa_cli.inference.fit import THOROUGH_TOLERANCE, fit
 from mfa_cli.inference.identification import identification
 from mfa_cli.inference.matching import match
+from mfa_cli.inference.search import search_for
 from mfa_cli.inference.undetermined import tied
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.evolution import evolve, population_size
@@ -74,7 +75,7 @@ def _verify(small: Model, large: Model, design: Design, observed: Trials | None)
     if not (small.can_fit and large.can_fit):
         x = _probes(small, DV_PROBES, CORNER_PROBES)
         return _verdict(small, x, _unmatched_dvs(small, large, x))
-    if small.noisy or large.noisy:
+    if not (small.likelihood.is_exact and large.likelihood.is_exact):
         return _verify_noisy(small, large, design)
     return _verify_exact(small, large, design, observed)
 
@@ -84,7 +85,7 @@ def _verify_noisy(small: Model, large: Model, design: Design) -> Nesting:
     data = small.expected(x, design)
     fits = fit(large, data, np.random.default_rng(0), thorough=True)
     shortfall = small.log_likelihood(x[:, None], data)[:, 0] - fits.log_likelihood
-    allowed = SHORTFALL * data.n + NOISY_ERRORS * fits.roughness + (NOISY_SOURCE if small.noisy else 0)
+    allowed = SHORTFALL * data.n + NOISY_ERRORS * fits.roughness + (0 if small.likelihood.is_exact else NOISY_SOURCE)
     return _verdict(small, x, shortfall - allowed)
 
 
@@ -95,9 +96,8 @@ def _verify_exact(small: Model, large: Model, design: Design, observed: Trials |
         x = _probes(small, INNER_PROBES, CORNER_PROBES)
     rng = np.random.default_rng(0)
     problems = match(small, x, large, design, observed)
-    maxima = search(
-        large, problems.data, problems.objective, rng, thorough=True, also=None, tolerance=THOROUGH_TOLERANCE
-    )
+    search = search_for(large, thorough=True)
+    maxima = search.maximise(problems.data, problems.objective, rng, also=None, tolerance=THOROUGH_TOLERANCE)
     verdict = _verdict(small, x, problems.perfect - maxima.value - SHORTFALL * problems.data.n)
     if not (verdict.holds and large.k):
         return verdict

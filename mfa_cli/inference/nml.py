@@ -64,7 +64,7 @@ def outcomes(model: Model, design: Design) -> int | None:
 def choose_method(model: Model, design: Design, scale: str, precision: float) -> str:
     if scale == "integral":
         return "quadrature" if free_rates(design) <= QUADRATURE_DIMENSIONS else "monte_carlo"
-    if model.noisy:
+    if not model.likelihood.is_exact:
         affordable = 1 / precision**2
     else:
         affordable = max(EXACT_BUDGET / (model.k + 1) ** 2, WEIGHT_VARIANCE / precision**2)

@@ -51,7 +51,7 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
     objective = model.objective(data)
     log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, logits[viable])
     best = fits.maxima.value
-    if not model.noisy:
+    if model.likelihood.is_exact:
         # The generating parameters may raise the maximum. They must not choose the peak that q is sampled around.
         from_truth = ascend(objective, points[viable, None], np.arange(len(data)), QUICK_TOLERANCE)
         best = np.maximum(best, from_truth.value[:, 0])

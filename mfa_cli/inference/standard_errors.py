@@ -38,7 +38,7 @@ def standard_errors(model: Model, data: Trials, fits: Fits) -> Array:
     A simulated likelihood gets none: its noise hides the long ridges along which parameters trade off.
     """
     free = _free(fits)
-    if model.noisy or not free.any():
+    if not model.likelihood.is_exact or not free.any():
         return np.full(free.shape, np.nan)
     objective = model.objective(data)
     rough = fits.maxima.curvature * (free[:, None] & free[..., None])

@@ -25,7 +25,7 @@ DIFFERENT = 0.01
 def undetermined(model: Model, data: Trials, fits: Fits, se: Array) -> Array:
     """Mark the estimates (D, k) that tie with others, that run off without end, or whose error spans their range."""
     found = model.space.at_end_of_reach(fits.x)
-    if model.k and not model.noisy:
+    if model.k and model.likelihood.is_exact:
         # The observed information can fail on a kink, where the search's own curvature still holds.
         errors = np.fmin(se, rough_errors(model, fits))
         doubtful = np.flatnonzero((np.isnan(se) & fits.informed).any(axis=1))
@@ -38,7 +38,7 @@ def runaway(model: Model, fits: Fits) -> Array:
     """Mark the undetermined estimates (D, k) of fits that have run off past a default range."""
     low, high = model.space.usual
     outside = (fits.x < low) | (fits.x > high)
-    if model.noisy or not outside.any():
+    if not model.likelihood.is_exact or not outside.any():
         return model.space.at_end_of_reach(fits.x)
     vague = ~fits.on_bound & _vague(model, fits.x, rough_errors(model, fits))
     return model.space.at_end_of_reach(fits.x) | (vague & (outside & vague).any(axis=1, keepdims=True))

@@ -78,7 +78,7 @@ def _run_briefly(model: Model, x: Array) -> None:
         found = [np.zeros(len(x))]
         if family.defines("predict"):
             found += [np.broadcast_to(values, len(x)) for values in model.dvs(list(x.T)).values()]
-        if data is not None and family.has_likelihood and not model.noisy:
+        if data is not None and family.has_likelihood and model.likelihood.is_exact:
             found.append(model.log_likelihood(x[None], data.take([0]))[0])
         return np.transpose(found)
 
@@ -89,7 +89,7 @@ def _run_briefly(model: Model, x: Array) -> None:
 
 def _brief_design(model: Model) -> Design:
     design = replace(model.design.scaled(BRIEF_TRIALS), rt_range=Design().rt_range)
-    if design.bandit or not model.family.needs_bandit:
+    if not model.family.obstacle_to_simulation(design):
         return design
     arms = design.arms or 2
     return replace(design, arms=arms, bandit=Bandit(((0.5,) * arms,)))

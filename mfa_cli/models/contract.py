@@ -36,7 +36,6 @@ class Family(DvModel):
     observes: Response | None = None
     trees: Mapping[str, Sequence[str]] = {}
     """A model of counts lists the categories of each tree here."""
-    needs_bandit = False
     has_covariates = False
     is_adopted = False
     """An adopted family calls a user's methods, which are checked more closely than built-in ones."""

@@ -7,14 +7,26 @@ from typing import ClassVar
 import numpy as np
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.core.design import Design
 from mfa_cli.core.trials import DEFAULT_FOLDS, Trials
 from mfa_cli.models.contract import Family
 from mfa_cli.parameters.parameter import Values
+
+SECONDS_PER_CALL = 3e-7
+"""A parameter vector costs this much in a batch, before any trial is scored."""
+SECONDS_PER_SIMULATOR_CALL = 3e-4
+SECONDS_PER_SIMULATED_TRIAL = 1e-7
+TRUNCATION_FACTOR = 3
+"""A truncated likelihood also needs the distribution function at both ends of the range."""
 
 
 class Likelihood:
     """The model's own, exact likelihood. The attributes tell estimators what to say of its results."""
 
+    is_exact = True
+    """An exact likelihood is the same each time and has derivatives, on which Newton steps and errors rest."""
+    most_draws = 2_000_000
+    """An integral evaluates it this often at most."""
     label = "exact"
     caveat = ""
     """This goes beside every score."""
@@ -32,6 +44,11 @@ class Likelihood:
     def __str__(self) -> str:
         return ""
 
+    def seconds(self, family: Family, design: Design, p: Values) -> float:
+        """Return roughly how long one evaluation takes, at values like these."""
+        factor = TRUNCATION_FACTOR if design.is_truncated else 1
+        return SECONDS_PER_CALL + factor * design.size * family.cost(p)
+
     def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
         family.terms(cells, data, out)
 
@@ -42,6 +59,8 @@ class SimulatedLikelihood(Likelihood):
 
     simulations: int
 
+    is_exact = False
+    most_draws = 20_000
     label = "approximate"
     caveat = "approximate"
     note = (
@@ -57,6 +76,12 @@ class SimulatedLikelihood(Likelihood):
 
     def __str__(self) -> str:
         return f"with a likelihood from {self.simulations:,} simulated trials per cell"
+
+    def seconds(self, family: Family, design: Design, p: Values) -> float:
+        draws_whole_tables = family.response.has_trees and not family.defines("simulate")
+        trials = 0 if draws_whole_tables else self.simulations
+        stimuli = design.stimuli.values.shape[1] if design.stimuli else 1
+        return len(design.cells) * stimuli * (SECONDS_PER_SIMULATOR_CALL + trials * SECONDS_PER_SIMULATED_TRIAL)
 
     def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:
         _simulated_terms(family, cells, data, out)

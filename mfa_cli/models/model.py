@@ -79,13 +79,8 @@ class Model:
         return self.family.observes, self.design
 
     @property
-    def noisy(self) -> bool:
-        """Say whether the likelihood is simulated."""
-        return self.recipe.simulated is not None
-
-    @property
     def can_fit(self) -> bool:
-        return self.noisy or self.family.has_likelihood
+        return self.family.has_likelihood or not self.likelihood.is_exact
 
     def describes(self, data: Trials) -> bool:
         """Say whether this is a model of that kind of data, with the same cells and trees."""

@@ -1,6 +1,5 @@
 """The distinct maxima of one problem, all of which an integral must cover."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -73,20 +72,20 @@ class Peaks:
                 self.curvatures = np.vstack([self.curvatures, curvatures[[at]]])
         return len(self.values) - before
 
-    def complete(self, objective: Objective, problem: int, spread: Callable[[Array], Array], rng: Rng) -> bool:
+    def complete(self, objective: Objective, problem: int, relevant: Array, rng: Rng) -> bool:
         """Where sharp peaks rival each other, as in a symmetric model, search until no new one turns up.
 
-        Return False if there are too many to hold.
+        Only the peaks that are marked as `relevant` can be rivals. Return False if there are too many to hold.
         """
         sharp = np.linalg.eigvalsh(self.curvatures)[:, -1] > SHARP
         high = self.values > self.values.max() - RIVAL
-        if np.count_nonzero(sharp & high) < 2:
+        if np.count_nonzero(sharp & high & relevant) < 2:
             return True
         while len(self.values) < MOST_PEAKS:
             # With a dozen starts for each known peak, one more like them is unlikely to be missed.
             count = 40 + 12 * len(self.values)
             # Each start is a problem of its own, so that none is given up for trailing another.
-            starts = spread(rng.random((count, 1, self.points.shape[1])))
+            starts = objective.spread(rng.random((count, 1, self.points.shape[1])))
             ends = ascend(objective, starts, np.full(count, problem), TOLERANCE)
             if not self._add(ends.point[:, 0], ends.value[:, 0], ends.curvature[:, 0]):
                 return True

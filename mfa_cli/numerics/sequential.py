@@ -1,6 +1,6 @@
 """Repeating a random computation until its mean is precise: a fixed-width stopping rule (Chow & Robbins 1965)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import ceil
 
 import numpy as np
@@ -20,13 +20,15 @@ def until_precise(
     least: int,
     most: int,
     batch: int,
+    made: Sequence[Array] = (),
 ) -> Array:
     """Return independent replicates (n, ...) whose `error` is within the precision, or else `most` of them.
 
     `replicate(count)` makes that many more, or a few over, and is asked for `batch` at most. `error` gives the
     standard error of what the replicates so far estimate, which is infinite while they cannot be trusted.
+    At least `least` are added to those that are already `made`.
     """
-    parts: list[Array] = []
+    parts = list(made)
     wanted = min(least, most)
     while True:
         parts += [replicate(stop - start) for start, stop in chunks(wanted, batch)]

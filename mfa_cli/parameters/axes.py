@@ -1,10 +1,13 @@
 """The scales on which parameters are searched where they may go far past their default range."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.parameters.parameter import Parameter
 
 LOG_KNEE = 1 / 75
 """A parameter on a log scale is searched linearly within this share of its usual range from 0."""
@@ -13,28 +16,18 @@ OVERSHOOT = 0.8
 
 
 @dataclass(frozen=True)
-class Axis:
-    """The position asinh(((x - centre) / scale)^power), which is linear over the usual range and logarithmic beyond."""
+class Axis(ABC):
+    """A monotone map from a parameter's values to positions, along which a search moves evenly."""
 
     usual: tuple[float, float]
-    centre: float
-    scale: float
-    power: float
 
-    @classmethod
-    def over(cls, low: float, high: float, log_scale: bool, power: float) -> "Axis":
-        """Make the axis for a usual range."""
-        if power != 1:
-            return cls((low, high), 0.0, high / 2 if power > 0 else low, power)
-        if log_scale:
-            return cls((low, high), 0.0, (high - low) * LOG_KNEE, 1)
-        return cls((low, high), (low + high) / 2, (high - low) / 2, 1)
-
+    @abstractmethod
     def position(self, x: Array | float) -> Array:
-        return np.arcsinh(((np.asarray(x) - self.centre) / self.scale) ** self.power)
+        """Return where a value lies on the axis."""
 
+    @abstractmethod
     def value(self, position: Array) -> Array:
-        return self.centre + self.scale * np.sinh(position) ** (1 / self.power)
+        """Invert `position`."""
 
     def between(self, low: Array | float, high: Array | float, share: Array) -> Array:
         """Return the value that lies this share of the way from low to high."""
@@ -54,3 +47,40 @@ class Axis:
         centred = 2 * uniform - 1
         stretched = centred + OVERSHOOT * centred**5
         return np.clip((first + last + stretched * (last - first)) / 2, 0, 1)
+
+
+@dataclass(frozen=True)
+class LogOdds(Axis):
+    """The axis of a probability whose model is undefined at 0 and 1, and changes ever faster towards them."""
+
+    def position(self, x: Array | float) -> Array:
+        return np.asarray(logit(x))
+
+    def value(self, position: Array) -> Array:
+        return np.asarray(expit(position))
+
+
+@dataclass(frozen=True)
+class Asinh(Axis):
+    """The position asinh(((x - centre) / scale)^power), which is linear over the usual range and logarithmic beyond."""
+
+    centre: float
+    scale: float
+    power: float
+
+    def position(self, x: Array | float) -> Array:
+        return np.arcsinh(((np.asarray(x) - self.centre) / self.scale) ** self.power)
+
+    def value(self, position: Array) -> Array:
+        return self.centre + self.scale * np.sinh(position) ** (1 / self.power)
+
+
+def axis_of(parameter: Parameter, low: float, high: float) -> Axis:
+    """Return the axis of a parameter with this usual range."""
+    if parameter.is_open_probability:
+        return LogOdds((low, high))
+    if parameter.power != 1:
+        return Asinh((low, high), 0.0, high / 2 if parameter.power > 0 else low, parameter.power)
+    if parameter.log_scale:
+        return Asinh((low, high), 0.0, (high - low) * LOG_KNEE, 1)
+    return Asinh((low, high), (low + high) / 2, (high - low) / 2, 1)

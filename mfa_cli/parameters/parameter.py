@@ -34,3 +34,8 @@ class Parameter:
     """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
     in_cells: tuple["Parameter", ...] = ()
     """A default that comes from the data has here the range and value that each cell's data give."""
+
+    @property
+    def is_open_probability(self) -> bool:
+        """Say whether this is a probability that fits follow towards 0 and 1, but never to either."""
+        return self.limits == (0, 1) and self.reach is not None and 0 < self.reach[0] < self.reach[1] < 1

@@ -9,7 +9,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults
-from mfa_cli.parameters.axes import Axis
+from mfa_cli.parameters.axes import Axis, axis_of
 from mfa_cli.parameters.conditions import Condition, Conditions
 from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.parameters.region import Region
@@ -144,6 +144,11 @@ class Space:
                     found[..., j] |= np.isclose(x[..., j], end, rtol=AT_END)
         return found
 
+    def at_limit(self, x: Array) -> Array:
+        """Mark the values (..., k) that lie on a limit of their meaning, which a search in log-odds only nears."""
+        is_open = np.array([free.default.is_open_probability for free in self.free], bool)
+        return is_open & (np.minimum(x, 1 - x) < SAME_AS_LIMIT)
+
     def probe_trials(self, count: int, inner: bool = False) -> Array | None:
         """Return covariates (C, covariates, count) that take the outermost trials in turn, and `inner` ones too."""
         covariates = self.design.covariates
@@ -178,7 +183,7 @@ class Space:
         for j, free in enumerate(self.free):
             if free.name in self.opened or free.default.power != 1:
                 low, high = self.usual[:, j].tolist()
-                axes[j] = Axis.over(low, high, free.default.log_scale, free.default.power)
+                axes[j] = axis_of(free.default, low, high)
         return axes
 
     def _search_constraints(self) -> list[str]:

@@ -116,3 +116,16 @@ def test_a_class_s_range_gives_way_where_it_has_wider_limits(project, declared, 
     spec = "data: {file: d.csv}\nmodels: {m: {type: python, file: m.py}}\nanalyses: {a: {estimator: fit}}"
     found = estimates(project.tables(spec, m_py=code, d_csv="heads,tails\n8,2"))
     assert found["p"]["estimate"] == pytest.approx(estimate, abs=1e-4)
+
+
+@pytest.mark.parametrize("model", ["flmp", "lim"])
+def test_a_support_that_runs_to_its_limit_is_named(project, model):
+    """Option A is always chosen, so the likelihood rises to 1 as the support does."""
+    spec = f"""
+        data: {{file: d.csv}}
+        models: {{m: {{type: {model}, parameters: {{lambda: theta}}}}}}
+        analyses: {{a: {{estimator: fit}}}}
+    """
+    (row,) = project.tables(spec, d_csv="option_a,option_b\n30,0")["a"]
+    assert row["log_likelihood"] == pytest.approx(0, abs=1e-6)
+    assert row["status"] == "at_bound"

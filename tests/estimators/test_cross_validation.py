@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import comb
 
 MODEL = """
     import numpy as np
@@ -64,3 +65,20 @@ def test_random_folds_have_the_mean_of_a_slow_twin(project):
 
     every_trial = np.ones(len(CELL), bool)
     assert row["score"] - deviance(every_trial, every_trial) > 4 * se
+
+
+def test_participants_who_are_fitted_together_keep_their_own_scores(project):
+    """Left out in turn, a coin's h heads and t tails score h ln((h - 1) / (n - 1)) + t ln((t - 1) / (n - 1))."""
+    heads = np.array([3, 20, 7, 150])
+    tails = np.array([9, 2, 7, 40])
+    rows = [f"{at},{own_heads},{own_tails}" for at, (own_heads, own_tails) in enumerate(zip(heads, tails))]
+    spec = """
+        data: {file: d.csv, participant: id}
+        models: {coin: COIN}
+        analyses: {a: {estimator: compare, criteria: cv}}
+    """
+    found = project.tables(spec, d_csv="\n".join(["id,heads,tails", *rows]))["a"]
+    others = heads + tails - 1
+    held_out = heads * np.log((heads - 1) / others) + tails * np.log((tails - 1) / others)
+    expected = -2 * (held_out + np.log(comb(heads + tails, heads)))
+    assert [row["score"] for row in found] == pytest.approx(expected, abs=1e-3)

@@ -17,9 +17,9 @@ OPEN = (1e-9, 1 - 1e-9)
 ROUNDING_NOISE = 1e-13
 
 
-def _support(place: str, by: tuple[str, ...]) -> Parameter:
+def _support(place: str, by: tuple[str, ...], reach: tuple[float, float]) -> Parameter:
     about = f"support for option A, by the {place} factor"
-    return Parameter((0.01, 0.99), about=about, limits=(0, 1), by=by, reach=OPEN)
+    return Parameter((0.01, 0.99), about=about, limits=(0, 1), by=by, reach=reach)
 
 
 class _Integration(CountFamily):
@@ -28,10 +28,11 @@ class _Integration(CountFamily):
         "A Bayesian approach. Psychonomic Bulletin & Review, 4, 79-95."
     )
     trees = {"response": ["option_a", "option_b"]}
+    reach = OPEN
 
     def defaults(self, design: Design) -> Mapping[str, Parameter]:
         first, second = [(factor,) for factor in design.factors] if len(design.factors) == 2 else [(), ()]
-        return {"theta": _support("first", first), "lambda": _support("second", second)}
+        return {"theta": _support("first", first, self.reach), "lambda": _support("second", second, self.reach)}
 
     def combine(self, theta: Any, lambda_: Any) -> Any:
         raise NotImplementedError
@@ -46,6 +47,8 @@ class Lim(_Integration):
 
     P(option A) = (theta + lambda) / 2.
     """
+
+    reach = (0.0, 1.0)
 
     def combine(self, theta: Any, lambda_: Any) -> Any:
         return (theta + lambda_) / 2

@@ -25,7 +25,6 @@ class LearningFamily(Family, LearningModel):
     """A learner, whose state a policy turns into choices, on the task that the design gives."""
 
     observes = CHOSEN
-    needs_bandit = True
     seconds = 3e-7
 
     @fallback
