@@ -39,10 +39,20 @@ DMC = {"muc": [2, 6], "b": [0.35, 0.8], "non_dec": [0.2, 0.4], "tau": [0.02, 0.1
 BY_CONDITION = {"muc": {"by": "Cond"}}
 VARIABILITY = {"sd_muc": [0, 1.5], "range_non_dec": [0, 0.2]}
 VARIABLE = {"type": "ratcliff", "parameters": BY_CONDITION | {name: {} for name in VARIABILITY}}
+NON_DEC = {"non_dec": [0.15, 0.4]}
+LBA = {"v": [0, 4], "A": [0.2, 1.5], "B": [0.3, 1.5]} | NON_DEC
+RACING = {"v": [0.3, 4.5], "B": [0.7, 2]} | NON_DEC
+LOGNORMAL = {"meanlog": [-1.5, 0.3], "sdlog": [0.3, 0.9]} | NON_DEC
+COLLAPSING = {"type": "ratcliff", "parameters": {"b": "b0 * exp(-t / fall)", "b0": [0.2, 10], "fall": [0.1, 100]}}
+COLLAPSE = {"muc": [0.5, 3], "b0": [0.6, 1.5], "fall": [0.5, 3]} | NON_DEC
 CASES = [
     Case("Ratcliff", {"type": "ratcliff", "parameters": BY_CONDITION}, RATCLIFF | GUESSES, CONFLICT, 2000),
     Case("DMC", {"type": "dmc"}, DMC | GUESSES, CONFLICT, 500),
     Case("Ratcliff with variability", VARIABLE, RATCLIFF | VARIABILITY | GUESSES, CONFLICT, 200),
+    Case("collapsing bounds", COLLAPSING, COLLAPSE | GUESSES, CONFLICT, 200),
+    Case("LBA", {"type": "lba"}, LBA | GUESSES, CONFLICT, 500),
+    Case("racing diffusion", {"type": "racing_diffusion"}, RACING | GUESSES, CONFLICT, 500),
+    Case("log-normal race", {"type": "lognormal_race"}, LOGNORMAL | GUESSES, CONFLICT, 500),
     Case("Rescorla-Wagner", {"type": "rescorla_wagner"}, {"beta": [0, 10]}, BANDIT, 1000),
     Case("with a choice kernel", {"type": "rw_choice_kernel"}, {"beta": [0, 8], "beta_c": [0, 4]}, BANDIT, 1000),
     Case("two thresholds", THRESHOLD, {}, BASE_RATES, 1000),
@@ -90,7 +100,7 @@ def problems(case: Case, rng: np.random.Generator):
     if case.name == "ratings":
         ranges |= {f"c{at}": [-1.5, 2.5] for at in range(1, 6)}
     own = case.fitted.get("parameters", {})
-    stated = {name: own.get(name, {}) | {"range": ends} if ends else own[name] for name, ends in ranges.items()}
+    stated = {name: _as_mapping(own.get(name)) | {"range": ends} for name, ends in ranges.items()}
     generator = bound(case.fitted | {"parameters": own | stated}, case.design)
     design = generator.design.with_trials(np.ceil(np.array(generator.design.trials) * rng.choice(SIZES)))
     x = generator.sample(BATCH, design, rng)
@@ -102,9 +112,14 @@ def problems(case: Case, rng: np.random.Generator):
     return model.widened, data, x[:, [generator.space.names.index(name) for name in model.space.names]]
 
 
+def _as_mapping(setting: dict | list | None) -> dict:
+    return setting if isinstance(setting, dict) else {}
+
+
 def stretched(ranges: dict, times: float) -> dict:
     """Return the ranges of a task whose decisions take so many times as long."""
     powers = {"muc": -0.5, "b": 0.5, "A": 0.5, "tau": 1, "non_dec": 0.5, "sd_muc": -0.5}
+    powers |= {"v": -0.5, "B": 0.5, "b0": 0.5, "fall": 1}
     return {name: [end * times ** powers.get(name, 0) for end in ends] for name, ends in ranges.items()}
 
 

@@ -6,7 +6,7 @@ tables = run(study).tables
 
 from mfa_cli.core.errors import InputError, RunError
 from mfa_cli.core.output import Table
-from mfa_cli.models.public import CountModel, DiffusionModel, DvModel, LearningModel, ResponseTimeModel
+from mfa_cli.models.public import CountModel, DiffusionModel, DvModel, LearningModel, RaceModel, ResponseTimeModel
 from mfa_cli.parameters.parameter import Parameter
 from mfa_cli.run.check import drift
 from mfa_cli.run.execute import Results, run
@@ -20,6 +20,7 @@ __all__ = [
     "InputError",
     "LearningModel",
     "Parameter",
+    "RaceModel",
     "ResponseTimeModel",
     "Results",
     "RunError",

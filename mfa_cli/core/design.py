@@ -9,6 +9,7 @@ import numpy as np
 from mfa_cli.core.arrays import Array
 from mfa_cli.core.bandit import Bandit
 from mfa_cli.core.covariates import Covariates, Stimuli
+from mfa_cli.core.timing import BOUNDS, Timing
 
 
 def label(value: float | bool) -> str:
@@ -70,6 +71,7 @@ class Design:
     trials: tuple[tuple[int, ...], ...] = ()
     """These count a block's trials by cell and tree, with one entry where there are no trees. They may be unknown."""
     rt_range: tuple[float, float] = (0.0, inf)
+    timing: Timing = Timing()  # noqa: RUF009
     arms: int = 0
     blocks: int = 1
     uneven_blocks: tuple[tuple[int, ...], ...] = ()
@@ -86,8 +88,10 @@ class Design:
     @property
     def identity(self) -> list[Any]:
         """Seeds derive from this, so a field that is not in use leaves it unchanged."""
-        task = [self.rt_range, self.arms, self.blocks, self.rewards, self.bandit]
+        task: list[Any] = [self.rt_range, self.arms, self.blocks, self.rewards, self.bandit]
         optional = filter(None, [self.seen, self.covariates, self.stimuli, self.uneven_blocks])
+        if self.timing != Timing():
+            task.append(self.timing)
         return ["Design", self.factors, self.cells, self.trees, self.trials, *task, *optional]
 
     @property
@@ -115,6 +119,39 @@ class Design:
     @property
     def is_truncated(self) -> bool:
         return self.rt_range != (0, inf)
+
+    @property
+    def timed_range(self) -> tuple[float, float]:
+        """Return the seconds within which a trial has a time and is kept."""
+        earliest, latest = self.rt_range
+        return earliest, min(latest, self.timing.deadline)
+
+    @property
+    def correct_options(self) -> tuple[int, ...]:
+        """Return each cell's correct option. Unless the spec says, it is `upper` if that is plausible, or unknown."""
+        if self.timing.correct or self.timing.options != BOUNDS:
+            return self.timing.correct
+        return (0,) * len(self.cells) if self.seen is None or self.seen.upper_is_correct else ()
+
+    @property
+    def stated_groups(self) -> list[list[int]]:
+        """Return the cells that make up each cell of `stated`."""
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for at, cell in enumerate(self.cells):
+            groups.setdefault(cell[:-1] if self.timing.adds_factor else cell, []).append(at)
+        return list(groups.values())
+
+    @property
+    def stated(self) -> "Design":
+        """Return the cells and trials by the factors that the spec lists, which is how users count and see them."""
+        if not self.timing.adds_factor:
+            return self
+        groups = self.stated_groups
+        cells = tuple(self.cells[group[0]][:-1] for group in groups)
+        pooled = Design(self.factors[:-1], cells, covariates=self.covariates)
+        if not self.trials:
+            return pooled
+        return pooled.with_trials(np.array([np.array(self.trials)[group].sum(axis=0) for group in groups]))
 
     def levels(self, factor: str) -> list[str]:
         column = self.factors.index(factor)
@@ -157,14 +194,16 @@ class Design:
         seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only])
         stimuli = self.stimuli and self.stimuli.cell(index)
         counts: dict[str, Any] = {"trials": self.trials[only], "uneven_blocks": self.uneven_blocks[only]}
-        return replace(self, cells=self.cells[only], seen=seen, stimuli=stimuli, **counts)
+        timing = replace(self.timing, correct=self.timing.correct[only], adds_factor=False)
+        return replace(self, cells=self.cells[only], seen=seen, stimuli=stimuli, timing=timing, **counts)
 
     def with_trials(self, trials: Array) -> "Design":
         """Return the design with these trials (cells, trees) in a block."""
         return replace(self, trials=tuple(map(tuple, np.rint(trials).astype(int).tolist())))
 
     def scaled(self, trials: int) -> "Design":
-        """Return the design with a mean of `trials` in its cells and trees, which keep their proportions."""
+        """Return the design with a mean of `trials` in its stated cells and trees, which keep their proportions."""
         shape = len(self.cells), max(len(self.trees), 1)
         now = np.array(self.trials, float) if self.trials else np.ones(shape)
-        return self.with_trials(np.where(now > 0, np.maximum(now * trials / now[now > 0].mean(), 1), 0))
+        stated = np.array([now[group].sum(axis=0) for group in self.stated_groups])
+        return self.with_trials(np.where(now > 0, np.maximum(now * trials / stated[stated > 0].mean(), 1), 0))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from math import prod
+from math import inf, prod
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -15,9 +15,13 @@ from mfa_cli.core.design import Design, label
 from mfa_cli.core.distributions import PriorOptions
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.options import Name, OpenRange, Options, Positive, Range
+from mfa_cli.core.timing import BOUNDS, Timing
 
 MAX_CELLS = 10_000
 MAX_TRIALS = 10**8
+MAX_OPTIONS = 50
+LONGEST_DEADLINE = 200
+"""A later deadline was meant in milliseconds."""
 REWARD_SDS = 2
 """Normal rewards are taken to range this many standard deviations beyond the outermost means."""
 
@@ -40,6 +44,12 @@ def _distinct(levels: list[str]) -> list[str]:
     return levels
 
 
+def _several(options: list[str]) -> list[str]:
+    if len(options) == 1:
+        raise ValueError("a task needs two responses or more\nList them all. In go/no-go, not responding is one.")
+    return options
+
+
 def _rows(value: Any) -> Any:
     is_single_row = isinstance(value, list) and value and not isinstance(value[0], list)
     return [value] if is_single_row else value
@@ -47,6 +57,11 @@ def _rows(value: Any) -> Any:
 
 Arms = Annotated[list[float], Field(min_length=2, max_length=1000)]
 ByBlock = Annotated[list[Arms], Field(min_length=1), BeforeValidator(_rows, json_schema_input_type=Arms | list[Arms])]
+
+
+ResponseNames = Annotated[
+    list[Name], Field(max_length=MAX_OPTIONS), AfterValidator(_several), AfterValidator(_distinct)
+]
 
 
 class BanditOptions(Options):
@@ -95,6 +110,12 @@ class DesignOptions(Options):
     """Give the trials per cell, tree and block, or a mapping by tree or level, which may be nested."""
     rt_range: OpenRange | None = None
     """Seconds within which response times are simulated."""
+    options: ResponseNames = []
+    """These are the responses of a timed task. They are `upper` and `lower` unless given."""
+    correct: Name | None = None
+    """It names the correct response, or the factor whose levels are the correct responses."""
+    deadline: Positive | None = None
+    """A trial that takes longer than this many seconds has no response."""
     bandit: BanditOptions | None = None
     covariates: Annotated[dict[str, PriorOptions], Field(max_length=20)] = {}
     """The distribution of each covariate over trials, written as a prior is."""
@@ -122,22 +143,47 @@ class DesignOptions(Options):
         if self.rt_range:
             earliest, latest = self.rt_range
             design = replace(design, rt_range=(earliest, latest))
+        design = replace(design, timing=self._timing(design))
         return self.bandit.applied(design) if self.bandit else design
+
+    def _timing(self, design: Design) -> Timing:
+        check_deadline(self.deadline, design.rt_range)
+        timing = Timing(tuple(self.options) or BOUNDS, deadline=self.deadline or inf)
+        if self.correct is None:
+            return timing
+        if self.correct in design.factors:
+            names = [cell[design.factors.index(self.correct)] for cell in design.cells]
+        else:
+            names = [self.correct] * len(design.cells)
+        for name in names:
+            if name not in timing.options:
+                remedy = f"{nearest(name, timing.options)} `correct` names a response, or a factor of responses."
+                raise refuse(f"'{name}' is none of the responses", remedy, "correct")
+        return replace(timing, correct=tuple(map(timing.options.index, names)))
 
     def counted(self, design: Design, trees: Sequence[Sequence[str]], known: Sequence[str]) -> Design:
         """Add the trials, if there are any. `trees` has the names that each tree goes by; `known` has all trees'."""
         trials = self._stated_trials
         if trials is None:
             return design
-        levels = [level for cell in design.cells for level in cell]
-        _check_keys(trials, [*known, *design.cell_names, *levels])
-        table = []
-        for cell in design.cells:
+        levels = [level for cell in design.stated.cells for level in cell]
+        _check_keys(trials, [*known, *design.stated.cell_names, *levels])
+        table = np.zeros((len(design.cells), len(trees) or 1))
+        for cell, group in zip(design.stated.cells, design.stated_groups):
             cell_names = [*cell, ".".join(cell)]
-            table.append([_look_up(trials, [*tree_names, *cell_names]) for tree_names in trees or [[]]])
+            counts = [_look_up(trials, [*tree_names, *cell_names]) for tree_names in trees or [[]]]
+            table[group] = np.ceil(np.array(counts) / len(group))
         if not np.any(table):
             raise refuse("the design has no trials", "Give a number above 0.", "trials")
-        return design.with_trials(np.array(table))
+        return design.with_trials(table)
+
+
+def check_deadline(deadline: float | None, rt_range: Sequence[float]) -> None:
+    """Refuse a deadline that is not in seconds, or that leaves no time within `rt_range`."""
+    if deadline and deadline > LONGEST_DEADLINE:
+        raise refuse(f"`deadline` is in seconds, and is {deadline:g} s", f"Write {deadline / 1000:g}.", "deadline")
+    if deadline and deadline <= rt_range[0]:
+        raise refuse("the deadline comes before `rt_range` begins", "Move one of them.", "deadline")
 
 
 def _check_keys(trials: Any, valid: list[str]) -> None:

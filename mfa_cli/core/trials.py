@@ -46,8 +46,9 @@ class Trials:
 
         def __getattr__(self, name: str) -> Array:
             """A user's `starts` may read an outcome as `data.rt`."""
-            if name in vars(self).get("outcome", ()):
-                return self.outcome[name]
+            outcomes = self.response.outcomes(self) if "outcome" in vars(self) else {}
+            if name in outcomes:
+                return outcomes[name]
             raise AttributeError(name)
 
     def _mapped(self, change: Callable[[Array], Array]) -> "Trials":
@@ -127,6 +128,9 @@ class Trials:
         width = np.flatnonzero(trials.any(axis=(0, 2))).max(initial=0) + 1
         return replace(design, stimuli=Stimuli(own.given[0, :, :width], trials[:, :width]))
 
+    def condensed(self) -> "Trials":
+        return self.response.condensed(self)
+
     def constant(self) -> Array:
         return self.response.constant(self)
 
@@ -195,6 +199,14 @@ class Response(ABC):
     def stimulus_trials(self, data: Trials) -> Array:
         """Return the trials (D, C, m, trees) of each stimulus. Data that have no trees count as having one."""
         return data.weights[..., None]
+
+    def outcomes(self, data: Trials) -> Mapping[str, Array]:
+        """Return the outcomes by the names that a user's model may read them by."""
+        return data.outcome
+
+    def condensed(self, data: Trials) -> Trials:
+        """Return data with the same likelihood in as few observations as it takes."""
+        return data
 
     def blocks(self, data: Trials) -> int:
         """Return how often the task starts in a single data set."""

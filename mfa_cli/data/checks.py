@@ -3,19 +3,22 @@
 from typing import NamedTuple
 
 from mfa_cli.core.design import Design
+from mfa_cli.core.design_options import check_deadline
 from mfa_cli.core.errors import Faults
 from mfa_cli.data.derive import parse_conditions, parse_derived
 from mfa_cli.data.options import DataOptions
 from mfa_cli.data.spelling import Lookup, code_key
 
 _OWN_KEYS = {
-    "response times": ("rt", "response", "rt_unit", "rt_range", "missing_times"),
+    "response times": ("rt", "response", "rt_unit", "rt_range", "deadline", "missing_times"),
     "choices": ("choice", "reward", "block", "recurring_blocks", "arms"),
     "counts": ("columns", "tree", "response", "count"),
 }
 _REASONS = {"response times": "`rt` is given", "choices": "`choice` is given", "counts": "no `rt` or `choice` is given"}
 _NOT_FOR_MDT = {"participant", "header", "sheet", "rt", "choice", *_OWN_KEYS["counts"]}
-_GROUPING_KEYS = {"participant", "factors", "block", "tree"}
+_GROUPING_KEYS = {"participant", "factors", "block", "tree", "correct"}
+_PLACES = {"correct": ["response", "correct"]}
+"""These roles are named below the top of the block."""
 _FEWEST_ARMS = 2
 
 
@@ -37,6 +40,7 @@ def roles(options: DataOptions) -> list[Role]:
         "choice": [options.choice],
         "reward": [options.reward],
         "response": [options.response and options.response.column],
+        "correct": [options.response and options.response.correct],
     }
     return [Role(key, name) for key, names in columns.items() for name in names if name is not None]
 
@@ -91,9 +95,9 @@ def _check_counts(options: DataOptions, faults: Faults) -> None:
     elif options.columns is not None:
         cause = "`columns` is for a column per category, and `response` for a row per category or trial"
         faults.add(cause, "Keep the one that fits the file.", "columns")
-    elif options.response.upper or options.response.lower:
+    elif options.response.upper or options.response.lower or options.response.options or options.response.correct:
         remedy = "Add `rt` for response times. For counts, map categories to their codes with `codes`."
-        faults.add("`upper` and `lower` are for response times", remedy, "response")
+        faults.add("`upper`, `lower`, `options` and `correct` are for response times", remedy, "response")
 
 
 def _check_response_times(options: DataOptions, faults: Faults) -> None:
@@ -102,11 +106,15 @@ def _check_response_times(options: DataOptions, faults: Faults) -> None:
     else:
         if options.response.codes:
             faults.add("`codes` is for counts", "List the codes under `upper` and `lower`.", "response", "codes")
+        if options.response.options and (options.response.upper or options.response.lower):
+            faults.add("`options` takes the place of `upper` and `lower`", "Keep one form.", "response", "options")
         for code in options.response.lower:
             if Lookup(options.response.upper).all(code):
                 faults.add(f"'{code}' is both `upper` and `lower`", "Keep it in one.", "response", "lower")
     if options.rt_range and options.rt_range[0] < 0:
         faults.add("a response time cannot be negative", "Start the range at 0 or above.", "rt_range")
+    with faults.under():
+        check_deadline(options.deadline, options.rt_range or Design.rt_range)
 
 
 def _check_choices(options: DataOptions, faults: Faults) -> None:
@@ -124,5 +132,5 @@ def _check_roles(options: DataOptions, faults: Faults) -> None:
         for other in keys_of.setdefault(column, []):
             if key == other or not {key, other} <= _GROUPING_KEYS:
                 cause = f"column '{column}' is already named under `{other}`"
-                faults.add(cause, "Name another column, or copy this one with `derive`.", key)
+                faults.add(cause, "Name another column, or copy this one with `derive`.", *_PLACES.get(key, [key]))
         keys_of[column].append(key)

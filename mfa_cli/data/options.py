@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from mfa_cli.core.options import Name, Names, OpenRange, Options
+from mfa_cli.core.design_options import ResponseNames
+from mfa_cli.core.options import Name, Names, OpenRange, Options, Positive
 
 
 class CodedColumn(Options):
@@ -17,6 +18,10 @@ class ResponseOptions(CodedColumn):
     upper: Names = []
     """These codes stand for the upper (correct) response."""
     lower: Names = []
+    options: ResponseNames = []
+    """These are the responses as the file has them, in place of `upper` and `lower`. There may be any number."""
+    correct: Name | None = None
+    """This column holds the response that would have been correct."""
 
 
 def _or_column_name(kind: type[CodedColumn]) -> BeforeValidator:
@@ -53,6 +58,8 @@ class DataOptions(Options):
     rt_unit: Literal["s", "ms"] = "s"
     rt_range: OpenRange | None = None
     """It is in seconds. Trials outside are left out, and the likelihood and simulations are truncated to it."""
+    deadline: Positive | None = None
+    """It is in seconds. A trial without a time took longer than this."""
     missing_times: Literal["ignore"] | None = None
     """Leave out trials without a time, however many there are. That is right if they were lost at random."""
     choice: Name | None = None

@@ -11,15 +11,17 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.design import Design, Seen
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.observed import Participant
+from mfa_cli.core.timing import NO_OPTION, UNTIMED, Timing
 from mfa_cli.data import timeouts
 from mfa_cli.data.cells import find_cells
 from mfa_cli.data.covariates import read_covariates
-from mfa_cli.data.options import DataOptions, ResponseOptions
+from mfa_cli.data.options import DataOptions
 from mfa_cli.data.people import People, find_people
 from mfa_cli.data.selection import Selection, Window
 from mfa_cli.data.slots import TrialSlots
-from mfa_cli.data.spelling import NO_RESPONSE, NOT_FOUND, Lookup, quoted
-from mfa_cli.data.table import DataTable, TextColumn, advise_missing
+from mfa_cli.data.spelling import quoted
+from mfa_cli.data.table import DataTable, TextColumn
+from mfa_cli.data.timed_options import OptionCodes, with_correct
 from mfa_cli.responses.timed import response_times
 
 UNIT_BOUNDARY = 50
@@ -43,19 +45,25 @@ def read_response_times(
     column = table[options.rt]
     rt = column.numbers / selection.unit
     chosen = selection.by_outcome(table)
+    codes = OptionCodes(table, options.response, is_derived=options.response.column in options.derive)
+    deadline = options.deadline or inf
     faults = Faults()
     with faults.under():
         table.take(chosen).numbers(column.take(chosen))
     with faults.under():
-        code = _responses(table, options.response, chosen & (rt > 0), options.response.column in options.derive)
+        option = codes.responses(table, chosen & (rt > 0) & (rt < deadline))
     with faults.under():
         people = find_people(table, options, attributes)
         _check_unit(table, column, options.rt_unit, people)
     faults.raise_any()
 
-    valid = (rt > 0) & (code >= 0)
+    valid = (rt > 0) & (rt < deadline) & (option != NO_OPTION)
     if not valid.any():
-        raise table.error("no trial has a response and a positive time", "Check `rt` and `response`.")
+        raise table.error("no trial has a response and a positive time", "Check `rt`, `response` and any `deadline`.")
+    timing = Timing(codes.names, deadline=deadline)
+    if not options.missing_times:
+        timing = replace(timing, untimed=timeouts.untimed_option(table, codes.names, rt, option, deadline))
+    untimed = timeouts.without_time(timing, rt, option)
     stated = Window(*(options.rt_range or design.rt_range))
     window = stated.overlap(selection.window(table, valid))
     keep = valid & chosen & window.contains(rt)
@@ -67,16 +75,22 @@ def read_response_times(
         raise refuse(cause, f"Write [{stated.low:g}, {stated.high / 1000:g}], or `.inf` for no end.", "rt_range")
     timeouts.check_codes(table, column, np.where(keep, rt, np.nan))
     if not options.missing_times:
-        timeouts.check_missing(table, people, rt, code, window)
-    _report_losses(table, rt, valid, keep, window)
+        timeouts.check_missing(table, people, rt, valid, untimed, window, deadline)
+    _report_losses(table, np.where(untimed, UNTIMED, rt), valid, keep, window)
+    timeouts.report(table, timing, untimed, rt)
 
-    design, cells = find_cells(table.take(keep), options, replace(design, rt_range=(window.low, window.high)))
+    keep |= untimed
+    rt = np.where(untimed, UNTIMED, rt)[keep]
+    option = np.where(untimed, timing.untimed, option)[keep]
+    kept = table.take(keep)
+    design, cells = find_cells(kept, options, replace(design, rt_range=(window.low, window.high), timing=timing))
     cell = cells[:, 0]
-    upper = code[keep] == 1
-    seen = Seen(_round_above(rt[keep].max()), _could_be_correct(upper, cell))
+    if options.response.correct:
+        design, cell = with_correct(design, cell, codes.correct(kept, option), options.response.correct)
+    seen = Seen(_round_above(rt[rt < UNTIMED].max()), _could_be_correct(option, cell))
     design, given = read_covariates(table, covariates, keep, replace(design, seen=seen))
     slots = TrialSlots(people.of_row[keep], cell, len(people.names), len(design.cells))
-    arrays = zip(slots.deal(np.ones(len(cell))), slots.deal(rt[keep], np.nan), slots.deal(upper))
+    arrays = zip(slots.deal(np.ones(len(cell))), slots.deal(rt, np.nan), slots.deal(option.astype(np.int8)))
     data = [response_times(design, *own, given=x) for own, x in zip(arrays, slots.deal_covariates(given[keep]))]
     return people.participants(table, data)
 
@@ -87,7 +101,7 @@ def _report_losses(table: DataTable, rt: Array, valid: Array, keep: Array, windo
     table.warn_of(np.isnan(rt), "trial", "left out {} with a missing response time")
     table.warn_of(rt == 0, "trial", "left out {} with a response time of 0")
     table.warn_of(rt < 0, "trial", "left out {} with a negative response time", signed)
-    table.warn_of((rt > 0) & ~valid, "trial", "left out {} with a missing response")
+    table.warn_of((rt > 0) & (rt < UNTIMED) & ~valid, "trial", "left out {} with a missing response")
     table.warn_of(valid & ~keep, "trial", f"left out {{}} outside {window.low:g} to {window.high:g} s", truncated)
 
 
@@ -96,33 +110,10 @@ def _round_above(seconds: float) -> float:
     return next(step * 10.0**power for power in count() for step in (5, 10, 20) if step * 10**power >= seconds)
 
 
-def _could_be_correct(upper: Array, cell: Array) -> bool:
+def _could_be_correct(option: Array, cell: Array) -> bool:
     """Say whether the upper response could be the correct one, which no cell has clearly less often than not."""
-    lead = np.bincount(cell, 2.0 * upper - 1)
+    lead = np.bincount(cell, 1.0 * (option == 0) - (option > 0))
     return bool((lead >= -BELOW_CHANCE * np.sqrt(np.bincount(cell))).all())
-
-
-def _responses(table: DataTable, response: ResponseOptions, timed: Array, derived: bool) -> Array:
-    """Return 1 for each upper response, 0 for each lower one, and -1 where there is none."""
-    column = table[response.column]
-    upper = list(dict.fromkeys(response.upper))
-    lower = list(dict.fromkeys(response.lower))
-    if not upper and not lower:
-        upper = ["upper"]
-        lower = ["lower"]
-        # A file's own 1 or TRUE means a correct response in one lab and an error in the next.
-        if derived and set(column.values) <= {"true", "false", ""}:
-            upper.append("true")
-            lower.append("false")
-    lookup = Lookup([*upper, *lower])
-    place = column.map(lambda text: min(lookup.all(text), default=NOT_FOUND))
-    table.refuse(
-        column,
-        (place == NOT_FOUND) & timed & ~column.among(NO_RESPONSE),
-        "this response code is neither `upper` nor `lower`",
-        lambda text: f"List it under `upper` or `lower` of `response`. {advise_missing(column, text)}",
-    )
-    return np.where(place == NOT_FOUND, -1, place < len(upper))
 
 
 def _check_unit(table: DataTable, column: TextColumn, unit: str, people: People) -> None:

@@ -1,14 +1,20 @@
 """This module checks trials without a response time, and times that stand for none."""
 
+from collections.abc import Sequence
+from math import inf
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.core.timing import NO_OPTION, Timing
 from mfa_cli.data.people import People
-from mfa_cli.data.spelling import quoted
+from mfa_cli.data.spelling import listed, quoted
 from mfa_cli.data.table import DataTable, TextColumn, advise_missing
 
 TOLERATED = 0.01
 """This share of a participant's trials may lack a time without the spec saying why."""
+BLANK_NO_GO = 0.01
+"""With one response only, blank trials are no-go responses if they make up more than this share."""
 NEAR_DEADLINE = 1.25
 """Where trials time out, the slowest response comes within this factor of the deadline."""
 IMPOSSIBLE = 200
@@ -27,13 +33,57 @@ NEIGHBOURHOOD = 0.01
 """Times within this share of a time are its neighbours."""
 
 
-def check_missing(table: DataTable, people: People, rt: Array, response: Array, window: tuple[float, float]) -> None:
-    """Stop where many trials have no time, unless the window ends before the deadline that they missed.
+def untimed_option(table: DataTable, names: Sequence[str], rt: Array, option: Array, deadline: float) -> int:
+    """Return the option that is given but never has a time, as in a go/no-go task, or else NO_OPTION."""
+    has_time = (rt > 0) & (rt < deadline)
+    never_timed = np.setdiff1d(np.arange(len(names)), option[has_time])
+    given = np.intersect1d(never_timed, option[~has_time])
+    if len(given) > 1:
+        cause = f"the responses {listed([names[at] for at in given])} never have a time, and only one may lack it"
+        raise table.error(cause, "Give them one code with `derive`.")
+    if len(given):
+        return int(given[0])
+    # Where the only other response is to do nothing, files often leave it blank.
+    is_blank = (option == NO_OPTION) & ~has_time
+    is_only_other = len(names) == 2 and len(never_timed) == 1
+    return int(never_timed[0]) if is_only_other and deadline == inf and is_blank.mean() > BLANK_NO_GO else NO_OPTION
+
+
+def without_time(timing: Timing, rt: Array, option: Array) -> Array:
+    """Mark the trials that are scored by their probability. Programs give them no time, 0, -1 or the deadline."""
+    if not timing.censors:
+        return np.zeros(len(rt), bool)
+    is_silent = np.isin(option, [NO_OPTION, timing.untimed])
+    unanswered = is_silent & ~((rt > 0) & (rt < timing.deadline))
+    if timing.deadline == inf:
+        return unanswered
+    return unanswered | np.isnan(rt) | (rt == 0) | (rt >= timing.deadline)
+
+
+def report(table: DataTable, timing: Timing, untimed: Array, rt: Array) -> None:
+    """Say how the trials without a time are read."""
+    if timing.untimed == NO_OPTION:
+        table.warn_of(untimed, "trial", f"scored {{}} as slower than the deadline of {timing.deadline:g} s")
+    else:
+        table.warn_of(untimed, "trial", "scored {} by the chance of the response that never has a time (go/no-go)")
+    advice = "If responses were still taken then, remove `deadline`."
+    table.warn_of(rt > timing.deadline, "trial", "counted {} with a time beyond the deadline as timed out", advice)
+
+
+def check_missing(
+    table: DataTable,
+    people: People,
+    rt: Array,
+    timed: Array,
+    untimed: Array,
+    window: tuple[float, float],
+    deadline: float,
+) -> None:
+    """Stop where many trials are neither `timed` nor `untimed`, unless the window ends before a missed deadline.
 
     Leaving out the slowest trials without truncating the likelihood would bias every estimate.
-    `response` is 1 for upper, 0 for lower and -1 for none.
     """
-    valid = (rt > 0) & (response >= 0)
+    valid = timed | untimed
     trials = np.bincount(people.of_row)
     missing = np.bincount(people.of_row, ~valid)
     if (missing <= TOLERATED * trials).all():
@@ -42,20 +92,15 @@ def check_missing(table: DataTable, people: People, rt: Array, response: Array, 
     whose = f" of participant {quoted(people.names[worst])}" if len(people.names) > 1 else ""
     cause = f"{missing[worst]:,.0f} of {trials[worst]:,} trials{whose} lack a time or a response"
     row = int((~valid & (people.of_row == worst)).argmax())
-    if np.ptp(response[valid]) == 0:
+    lost_at_random = "If they were lost whatever the response, add `missing_times: ignore` under `data`."
+    if deadline < inf or untimed.any():
+        raise table.error(f"{cause}, though they did not time out", lost_at_random, row)
+    slowest = rt[timed].max()
+    just_after = np.floor(100 * slowest + 1) / 100
+    if window[1] > NEAR_DEADLINE * slowest:
         remedy = (
-            "The response-time models need the times of both responses, so they cannot score a go/no-go task; "
-            "a count model can score its responses. If the task has two timed responses, add "
-            "`missing_times: ignore` under `data`, and end `rt_range` at the deadline if there was one."
-        )
-        raise table.error(f"{cause}, and only one response ever has a time", remedy, row)
-    slowest = rt[valid].max()
-    low, high = window
-    if high > NEAR_DEADLINE * slowest:
-        remedy = (
-            f"If they missed a deadline, end `rt_range` at it; `rt_range: [{low:g}, {slowest:g}]` under `data` "
-            "ends at the slowest response. If they were lost whatever the response, or `rt_range` already ends at "
-            "the deadline, add `missing_times: ignore`."
+            f"If they missed a deadline, give it in seconds under `data`; `deadline: {just_after:g}` is just "
+            f"after the slowest response. {lost_at_random}"
         )
         raise table.error(f"{cause}, and the estimates depend on why", remedy, row)
 
@@ -86,5 +131,5 @@ def check_codes(table: DataTable, column: TextColumn, rt: Array) -> None:
         column,
         coded,
         f"it looks like a code for a timeout, or like a pause, as the median is {median:.3g} s",
-        lambda text: f"{advise_missing(column, text)} Or end `rt_range` below it.",
+        lambda text: f"{advise_missing(column, text)} Or end `rt_range` below it, or set `deadline` just below it.",
     )

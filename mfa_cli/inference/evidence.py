@@ -41,6 +41,7 @@ def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng)
     """
     if not model.k:
         return [Estimate(float(value), float(se)) for value, se in zip(fits.log_likelihood, fits.error)]
+    data = data.condensed()
     searched = model.widened.objective(data)
     integrated = model.objective(data, model.prior.from_cube)
     prior = _around_prior(model, rng)

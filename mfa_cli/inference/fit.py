@@ -75,6 +75,7 @@ def fit(
     tolerance: float = QUICK_TOLERANCE,
 ) -> Fits:
     """Fit within the model's own space. `thorough` is for observed data, and `also` (D, S, k) adds starts."""
+    data = data.condensed()
     objective = model.objective(data)
     search = search_for(model, thorough)
     maxima = search.maximise(data, objective, rng, also, THOROUGH_TOLERANCE if thorough else tolerance)

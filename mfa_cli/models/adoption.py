@@ -2,15 +2,17 @@
 
 from mfa_cli.models import public
 from mfa_cli.models.contract import Family
-from mfa_cli.models.diffusion.models import DiffusionFamily
+from mfa_cli.models.diffusion.family import DiffusionFamily
 from mfa_cli.models.fallback import is_written
 from mfa_cli.models.kinds.counts import CountFamily
 from mfa_cli.models.kinds.learning import LearningFamily
+from mfa_cli.models.kinds.races import RaceFamily
 from mfa_cli.models.kinds.response_times import ResponseTimeFamily
 
 FAMILIES: dict[type[public.DvModel], type[Family]] = {
     public.CountModel: CountFamily,
     public.DiffusionModel: DiffusionFamily,
+    public.RaceModel: RaceFamily,
     public.ResponseTimeModel: ResponseTimeFamily,
     public.LearningModel: LearningFamily,
     public.DvModel: Family,
@@ -27,6 +29,7 @@ def adopt(model: public.DvModel) -> Family:
     family.is_adopted = True
     for name in (name for name in dir(base) if not name.startswith("_")):
         own = getattr(model, name)
-        if not callable(own) or is_written(own):
+        is_inherited_default = not callable(own) and own is getattr(public.DvModel, name, None)
+        if is_written(own) and not is_inherited_default:
             setattr(family, name, own)
     return family

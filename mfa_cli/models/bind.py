@@ -16,7 +16,9 @@ from mfa_cli.models.kinds.counts import CountFamily
 from mfa_cli.models.model import Model
 from mfa_cli.models.recipe import ModelOptions, Recipe
 from mfa_cli.models.registry import TYPES
-from mfa_cli.parameters.parameter import Parameter
+from mfa_cli.parameters.courses import TIME
+from mfa_cli.parameters.parameter import Parameter, as_parameter
+from mfa_cli.parameters.places import MATCH, OPTION
 from mfa_cli.parameters.settings import ParameterOptions, Setting
 from mfa_cli.parameters.space import Space
 from mfa_cli.parameters.wiring import COVARIATE_HINT
@@ -61,18 +63,10 @@ def make_recipe(options: ModelOptions, folder: Path, seed: int) -> Recipe:
 
 def defaults_of(family: Family, design: Design) -> dict[str, Parameter]:
     """Return the model's own parameters, followed by those that every model of its kind has."""
-    defaults = {name: _as_parameter(value) for name, value in family.own_defaults(design).items()}
+    defaults = {name: _within_reach(as_parameter(value)) for name, value in family.own_defaults(design).items()}
     for name, parameter in family.kind_defaults(design).items():
         defaults.setdefault(name, parameter)
     return defaults
-
-
-def _as_parameter(declared: Any) -> Parameter:
-    if isinstance(declared, Parameter):
-        return _within_reach(declared)
-    if isinstance(declared, tuple | list):
-        return Parameter(tuple(declared))
-    return Parameter(value=declared)
 
 
 def _within_reach(parameter: Parameter) -> Parameter:
@@ -89,9 +83,15 @@ def bind(name: str, lineage: Sequence[ModelOptions], recipe: Recipe, design: Des
     """Return a model in a design, tried out. Faults are raised with keys relative to the model."""
     options = inherit(lineage)
     family = recipe.build()
+    obstacle = family.obstacle(design)
+    if obstacle:
+        raise InputError(obstacle)
     defaults = defaults_of(family, design)
     settings = _settings(family, defaults, lineage, design)
     space = Space(defaults, settings, design, [*family.constraints, *options.constraints], options.prior_where)
+    implied = family.implied_settings(space, _written(lineage))
+    if implied:
+        space = space.with_settings(settings | dict(implied))
     model = Model(name, options.label or name, recipe, space)
     try_out(model)
     try_prior(model)
@@ -113,7 +113,10 @@ def undeclared_names(lineage: Sequence[ModelOptions], recipe: Recipe) -> list[st
         for tie in ties:
             with suppress(InputError):  # `bind` reports a malformed tie, with its place.
                 found += [used for used in parse(tie).names if used == name or used not in settings]
-    return list(dict.fromkeys(found))
+    built_in = [TIME] if any(default.moves for default in defaults.values()) else []
+    if any(default.per_option for default in defaults.values()):
+        built_in += [OPTION, MATCH]
+    return [name for name in dict.fromkeys(found) if name not in built_in]
 
 
 def with_priors(model: Model, priors: Mapping[str, PriorOptions]) -> Model:

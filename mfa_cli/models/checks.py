@@ -58,10 +58,11 @@ def try_prior(model: Model) -> None:
 
 
 def _check_ties(model: Model, x: Array) -> None:
-    for cell in probe_values(model.space, x):
-        for name, value in cell.items():
+    for outputs, cell in zip(model.space.wiring.outputs, probe_values(model.space, x)):
+        for output, value in zip(outputs.values(), cell.values()):
+            name = output.parameter
             default = model.space.defaults[name]
-            low, high = default.limits
+            low, high = output.limits
             values = np.atleast_1d(value)
             outside = values[~((low - ROUNDING <= values) & (values <= high + ROUNDING))]
             if len(outside) and outside[0] != default.value:
@@ -88,7 +89,7 @@ def _run_briefly(model: Model, x: Array) -> None:
 
 
 def _brief_design(model: Model) -> Design:
-    design = replace(model.design.scaled(BRIEF_TRIALS), rt_range=Design().rt_range)
+    design = replace(model.design.scaled(BRIEF_TRIALS), rt_range=Design.rt_range)
     if not model.family.obstacle_to_simulation(design):
         return design
     arms = design.arms or 2

@@ -16,6 +16,8 @@ from mfa_cli.core.trials import Measure, Response, Summaries, Trials
 from mfa_cli.models.fallback import is_written
 from mfa_cli.models.public import Defaults, DvModel
 from mfa_cli.parameters.parameter import Parameter, Values
+from mfa_cli.parameters.settings import ParameterOptions
+from mfa_cli.parameters.space import Space
 from mfa_cli.responses.bins import bin_means, measure_of
 
 DV_BATCH = 24
@@ -44,6 +46,18 @@ class Family(DvModel):
     def response(self) -> Response:
         assert self.observes is not None
         return self.observes
+
+    def bind(self, space: Space) -> None:
+        """Take note of what the model's design and parameters mean for its methods."""
+        self.has_covariates = bool(space.design.covariates)
+
+    def implied_settings(self, space: Space, written: Sequence[str]) -> Mapping[str, ParameterOptions]:
+        """Return the defaults that follow from the settings of the parameters which the spec has `written`."""
+        return {}
+
+    def obstacle(self, design: Design) -> Fault | None:
+        """Say why the model cannot describe this design, if it cannot."""
+        return None
 
     @property
     def tabulated(self) -> bool:

@@ -17,7 +17,7 @@ SECONDS_PER_CALL = 3e-7
 SECONDS_PER_SIMULATOR_CALL = 3e-4
 SECONDS_PER_SIMULATED_TRIAL = 1e-7
 TRUNCATION_FACTOR = 3
-"""A truncated likelihood also needs the distribution function at both ends of the range."""
+"""A truncated or censored likelihood also needs the distribution function at both ends of the range."""
 
 
 class Likelihood:
@@ -46,7 +46,7 @@ class Likelihood:
 
     def seconds(self, family: Family, design: Design, p: Values) -> float:
         """Return roughly how long one evaluation takes, at values like these."""
-        factor = TRUNCATION_FACTOR if design.is_truncated else 1
+        factor = TRUNCATION_FACTOR if design.is_truncated or design.timing.censors else 1
         return SECONDS_PER_CALL + factor * design.size * family.cost(p)
 
     def terms(self, family: Family, cells: Sequence[Values], data: Trials, out: Array) -> None:

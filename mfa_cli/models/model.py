@@ -36,7 +36,7 @@ class Model:
     @cached_property
     def family(self) -> Family:
         family = self.recipe.build()
-        family.has_covariates = bool(self.design.covariates)
+        family.bind(self.space)
         return family
 
     def __getstate__(self) -> dict[str, Any]:
@@ -212,13 +212,18 @@ class Model:
         """Return the family's starting values (D, S) of each free parameter."""
         with self.guard():
             found = self.family.starts_within(data, self.values(self.space.low), self.values(self.space.high), thorough)
-            hints = {name: np.asarray(value, float) for name, value in found.items()}
-            shape = np.broadcast_shapes((len(data), 1, len(self.design.cells)), *map(np.shape, hints.values()))
+            hints = {name: self._by_place(np.asarray(value, float)) for name, value in found.items()}
+            shape = np.broadcast_shapes((len(data), 1, len(self.space.wiring.places)), *map(np.shape, hints.values()))
         return {
-            j: np.broadcast_to(hints[free.base], shape)[..., free.cells].mean(axis=2)
+            j: np.broadcast_to(hints[free.base], shape)[..., free.places].mean(axis=2)
             for j, free in enumerate(self.space.free)
             if free.base in hints
         }
+
+    def _by_place(self, hint: Array) -> Array:
+        """Give each option of a cell the cell's starting value, unless they have their own."""
+        is_by_cell = hint.shape[-1:] == (len(self.design.cells),)
+        return hint.repeat(self.space.wiring.places.per_cell, axis=-1) if is_by_cell else hint
 
     def probes(self, count: int, every_scale: bool = False) -> Array:
         """Return the same points (count or fewer, k) of the cube each time, spread over the allowed parameters."""

@@ -97,10 +97,10 @@ class ResponseTimeModel(DvModel):
 
 
 class DiffusionModel(ResponseTimeModel):
-    """A diffusion between two bounds, with a drift that may change in time.
+    """A diffusion between two bounds, whose drift and bounds may change in time.
 
-    dX = drift(t) dt + dW, absorbed at +b (upper) or -b (lower); times are in seconds. Give `drift` and the
-    `parameters` that it uses. One named `congruency` is read from the design's levels.
+    dX = drift(t) dt + dW, absorbed at +b (upper) or -b (lower); times are in seconds. Give `drift`, `bound` or
+    both, and the `parameters` that they use. One named `congruency` is read from the design's levels.
     """
 
     @fallback
@@ -108,7 +108,39 @@ class DiffusionModel(ResponseTimeModel):
         """Return the drift at times t > 0 since the decision began. It must be a smooth function of t.
 
         The values broadcast against t. Those of the non-decision time and the contaminants are left out.
+        Without this method the drift is the parameter `muc`.
         """
+        return p["muc"]
+
+    @fallback
+    def bound(self, p: Values, t: Array) -> Any:
+        """Return the distance from the middle to either bound at times t >= 0, as a smooth function of t.
+
+        Bounds that reach 0 have met. Without this method the distance is the parameter `b`.
+        """
+        return p["b"]
+
+
+class RaceModel(DvModel):
+    """A race, in which each response has an accumulator. Give one accumulator's `density` and `survivor`.
+
+    Each accumulator has its own value of every parameter, and the spec says which differ by `match` or `option`.
+    The non-decision time is added for you. Values broadcast against the times t > 0, which are in seconds.
+    """
+
+    @fallback
+    def density(self, p: Values, t: Array) -> Array:
+        """Return the density of the time at which the accumulator finishes."""
+        raise NotImplementedError
+
+    @fallback
+    def survivor(self, p: Values, t: Array) -> Array:
+        """Return the chance that it has not finished by then."""
+        raise NotImplementedError
+
+    @fallback
+    def finish(self, p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
+        """Draw finishing times of this shape. It is optional, and faster than inverting `survivor`."""
         raise NotImplementedError
 
 

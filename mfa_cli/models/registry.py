@@ -6,9 +6,11 @@ from typing import NamedTuple
 from mfa_cli.models.contract import Family
 from mfa_cli.models.counts import detection, formula, perception
 from mfa_cli.models.diffusion import models as diffusion
+from mfa_cli.models.diffusion.ddm import Ddm
 from mfa_cli.models.ez_diffusion import EzDiffusion
 from mfa_cli.models.learning import models as learning
 from mfa_cli.models.python import PythonOptions, python_model
+from mfa_cli.models.races import models as races
 from mfa_cli.models.recipe import ModelOptions
 
 
@@ -26,8 +28,12 @@ TYPES = {
     "sdt_perception": ModelType(perception.SdtPerception),
     "ez_diffusion": ModelType(EzDiffusion),
     "ratcliff": ModelType(diffusion.Ratcliff),
+    "ddm": ModelType(Ddm),
     "dmc": ModelType(diffusion.Dmc),
     "ssp": ModelType(diffusion.Ssp),
+    "lba": ModelType(races.Lba),
+    "racing_diffusion": ModelType(races.RacingDiffusion),
+    "lognormal_race": ModelType(races.LognormalRace),
     "bias": ModelType(learning.Bias),
     "wsls": ModelType(learning.WinStayLoseShift),
     "rescorla_wagner": ModelType(learning.RescorlaWagner),

@@ -23,7 +23,7 @@ METHODS = {
     "defaults": Method("any model"),
     "probabilities": Method("CountModel", ("probs", "prob")),
     "simulate": Method("CountModel or ResponseTimeModel", ("simulator", "sample", "generate", "rvs")),
-    "log_density": Method("ResponseTimeModel", ("density", "pdf", "logpdf", "likelihood", "log_likelihood", "loglik")),
+    "log_density": Method("ResponseTimeModel", ("pdf", "logpdf", "likelihood", "log_likelihood", "loglik")),
     "cdf": Method("ResponseTimeModel"),
     "earliest": Method("ResponseTimeModel"),
     "drift": Method("DiffusionModel"),
@@ -32,13 +32,18 @@ METHODS = {
     "update": Method("LearningModel", ("learn",)),
     "score": Method("LearningModel"),
     "choose": Method("LearningModel"),
-    "bound": Method("", ("boundary", "boundaries", "threshold", "barrier")),
+    "density": Method("RaceModel"),
+    "survivor": Method("RaceModel", ("survival", "sf")),
+    "finish": Method("RaceModel"),
+    "bound": Method("DiffusionModel", ("boundary", "boundaries", "threshold", "barrier")),
     "noise": Method("", ("diffusion", "sigma")),
     "leak": Method(""),
     "non_decision": Method("", ("non_dec", "non_decision_time")),
     "start_point": Method("", ("starting_point",)),
     "prior": Method("", ("log_prior",)),
 }
+ALIKE = {"density": ["log_density"], "log_density": ["density"], "cdf": ["survivor"], "simulate": ["finish"]}
+"""Other base classes have these methods for the same purpose."""
 MEANINGS = {word: name for name, method in METHODS.items() for word in (name, *method.synonyms)}
 SIMILARITY = 0.8
 """This takes in one wrong letter in a word of five."""
@@ -80,6 +85,7 @@ def _meaning(name: str) -> str | None:
 
 
 def _remedy(meant: str, inherited: Collection[str]) -> str:
+    meant = next((each for each in (meant, *ALIKE.get(meant, ())) if each in inherited), meant)
     if meant in inherited:
         return f"Did you mean `{meant}`?"
     offered = ", ".join(name for name in METHODS if name in inherited)

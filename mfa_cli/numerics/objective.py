@@ -16,6 +16,8 @@ LARGEST_DIFFERENCE = 1e100
 LARGEST_LOG_RATIO = 50
 """A ratio of densities counts up to exp of this, so that its square stays an ordinary number."""
 STEP = 1e-6
+SMALL_SQUARES = 1e-3
+"""Where the squared differences add up to more, the step is too long for a quadratic to describe it."""
 BATCH = 200_000
 """So many terms are evaluated at a time: few enough to stay in the processor's cache."""
 LEAST_SLACK = 1e-30
@@ -90,6 +92,10 @@ class Objective:
             value[rows] = np.einsum("bn,bn->b", terms[:, 0], weights)
             gradient[rows] = (scores @ root_weights[..., None])[..., 0]
             curvature[rows] = scores @ scores.mT
+        if not of_density:
+            # A forward difference falls short by half the second one, which the squared differences stand for.
+            squares = np.diagonal(curvature, axis1=1, axis2=2)
+            gradient += np.where(squares < SMALL_SQUARES, squares / 2, 0)
         curvature /= step[:, None] * step[..., None]
         plain = Derivatives(self.total(value, point), gradient / step, curvature)
         return self._with_barrier(plain, point, which) if self.barrier else plain

@@ -30,7 +30,7 @@ _ROUNDED_OPERATIONS = OPERATIONS | {symbol: _rounded(compare) for symbol, compar
 
 @dataclass(frozen=True)
 class Condition:
-    """One comparison of a constraint, keyed for one cell."""
+    """One comparison of a constraint, keyed for one place."""
 
     expression: Expression
     covariates: tuple[float, ...] = ()
@@ -82,17 +82,17 @@ class Conditions:
         return [scopes[condition.covariates] for condition in conditions]
 
     def _comparisons(self, text: str) -> Iterator[Condition]:
-        """Yield each comparison of a constraint, in each cell, and on each extreme trial if covariates enter it."""
+        """Yield each comparison of a constraint, at each place, and on each extreme trial if covariates enter it."""
         covariates = self.design.covariates
         for part in parse(text).conjuncts():
             if not part.is_condition or part.steps[-1][0] in ("==", "!=", "in"):
                 remedy = "Compare with < or >. To make two parameters equal, tie them under `parameters`."
                 raise refuse(f"'{text[:QUOTED_LENGTH]}' is not an inequality", remedy)
-            in_cells = [self.wiring.keyed(part, cell) for cell in range(len(self.design.cells))]
-            for keyed in dict.fromkeys(in_cells):
+            by_place = [self.wiring.keyed(part, place) for place in range(len(self.wiring.places))]
+            for keyed in dict.fromkeys(by_place):
                 if not covariates:
                     yield Condition(keyed)
-                elif self.wiring.uses_covariates(keyed):
+                elif self.wiring.uses_covariates(keyed.names):
                     yield from (Condition(keyed, trial) for trial in covariates.extremes)
                 else:
                     yield Condition(keyed, covariates.typical)

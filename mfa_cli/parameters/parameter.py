@@ -8,6 +8,14 @@ from typing import Any
 Values = Mapping[str, Any]
 """This holds each parameter's value in one cell, as numbers or as arrays that broadcast against each other."""
 
+DRIFT_SIGN = "drift_sign"
+"""This parameter turns a drift towards the lower bound where that is the correct one."""
+
+
+def of_option(name: str, option: str) -> str:
+    """Return the name under which a cell's values hold one option's value of a parameter."""
+    return f"{name}[{option}]"
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -32,6 +40,10 @@ class Parameter:
     """These constraints hold besides, wherever fits go past the default range."""
     power: float = 1
     """Near the value that switches it off, the likelihood is linear in this power of it: 2 for a standard deviation."""
+    per_option: bool = False
+    """Each response has a value of its own, which can differ by the factors `option` and `match`."""
+    moves: bool = False
+    """An expression for it may name the time `t`."""
     in_cells: tuple["Parameter", ...] = ()
     """A default that comes from the data has here the range and value that each cell's data give."""
 
@@ -39,3 +51,10 @@ class Parameter:
     def is_open_probability(self) -> bool:
         """Say whether this is a probability that fits follow towards 0 and 1, but never to either."""
         return self.limits == (0, 1) and self.reach is not None and 0 < self.reach[0] < self.reach[1] < 1
+
+
+def as_parameter(declared: Any) -> Parameter:
+    """Read a model's declaration of a parameter, which may be just a range, a value or a tie."""
+    if isinstance(declared, Parameter):
+        return declared
+    return Parameter(tuple(declared)) if isinstance(declared, tuple | list) else Parameter(value=declared)

@@ -7,6 +7,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import Expression, parse
 from mfa_cli.parameters.parameter import Parameter
+from mfa_cli.parameters.places import Places
 from mfa_cli.parameters.settings import ParameterOptions, Setting
 
 MAX_FREE = 200
@@ -23,6 +24,7 @@ class Free:
     """This is the name without levels, as in `muc`."""
     cells: tuple[int, ...]
     """These are the cells of the design in which it acts."""
+    places: tuple[int, ...]
     setting: Setting
     default: Parameter
 
@@ -43,8 +45,9 @@ class Slots:
     ) -> None:
         self.defaults = defaults
         self.design = design
-        self.by_cell: dict[str, list[str]] = {}
-        """For each parameter, this names the slot that each cell uses."""
+        self.places = Places.of(design, per_option=any(default.per_option for default in defaults.values()))
+        self.by_place: dict[str, list[str]] = {}
+        """For each parameter, this names the slot that each place uses."""
         self.free: list[Free] = []
         self.fixed: dict[str, float] = {}
         self.tied: dict[str, Expression] = {}
@@ -61,23 +64,18 @@ class Slots:
         faults.raise_any()
 
     def _declare(self, name: str, options: ParameterOptions) -> None:
-        levels = self._level_of_each_cell(options)
-        self.by_cell[name] = [f"{name}.{level}" if options.by else name for level in levels]
+        levels = self._level_of_each_place(options)
+        self.by_place[name] = [f"{name}.{level}" if options.by else name for level in levels]
         own_settings = {level.casefold(): setting for level, setting in options.levels.items()}
-        for slot, level in dict(zip(self.by_cell[name], levels)).items():
+        for slot, level in dict(zip(self.by_place[name], levels)).items():
             own = own_settings.get(level.casefold())
             self._fill(slot, name, options.overridden(own) if own else options)
 
-    def _level_of_each_cell(self, options: ParameterOptions) -> list[str]:
-        """Return each cell's levels of the factors in `by`, joined by dots."""
-        factors = self.design.factors
+    def _level_of_each_place(self, options: ParameterOptions) -> list[str]:
+        """Return each place's levels of the factors in `by`, joined by dots."""
         by = options.by or []
-        for factor in by:
-            if factor not in factors:
-                remedy = nearest(factor, factors) if factors else "List it under `factors`."
-                raise refuse(f"the design has no factor '{factor}'", remedy, "by")
-        columns = [factors.index(factor) for factor in by]
-        levels = [".".join(cell[column] for column in columns) for cell in self.design.cells]
+        columns = [self.places.column_of(factor) for factor in by]
+        levels = [".".join(place[column] for column in columns) for place in self.places.levels]
         for level in options.levels:
             if not by or level.casefold() not in map(str.casefold, levels):
                 remedy = nearest(level, levels) if by else "Name its factor with `by`."
@@ -106,16 +104,17 @@ class Slots:
         if low == high:
             self.fixed[slot] = float(low)
             return
-        cells = tuple(cell for cell, used in enumerate(self.by_cell[name]) if used == slot)
+        places = tuple(place for place, used in enumerate(self.by_place[name]) if used == slot)
+        cells = tuple(dict.fromkeys(place // self.places.per_cell for place in places))
         if default.in_cells and not setting.range_is_stated:
             ends = [end for cell in cells for end in default.in_cells[cell].range or ()] + grid_values
             setting = setting.with_default_range(min(ends), max(ends))
-        self.free.append(Free(slot, name, cells, setting, default))
+        self.free.append(Free(slot, name, cells, places, setting, default))
 
     def _check_used(self, faults: Faults) -> None:
         """Report each declared parameter that neither the model nor a tie uses."""
         used = set(self.defaults).union(*(tie.names for tie in self.tied.values()))
-        for name, slots in self.by_cell.items():
+        for name, slots in self.by_place.items():
             if used.isdisjoint([name, *slots]):
                 faults.add(f"the model has no parameter '{name}'", nearest(name, self.defaults), "parameters", name)
 

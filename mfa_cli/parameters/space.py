@@ -11,6 +11,7 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.errors import Faults
 from mfa_cli.parameters.axes import Axis, axis_of
 from mfa_cli.parameters.conditions import Condition, Conditions
+from mfa_cli.parameters.courses import TIME_KEY
 from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.parameters.region import Region
 from mfa_cli.parameters.settings import ParameterOptions
@@ -49,12 +50,12 @@ class Space:
         slots = Slots(defaults, settings, design)
         self.free = slots.free
         self.fixed = slots.fixed
-        self._wiring = Wiring(slots)
+        self.wiring = Wiring(slots)
         ends = [free.reach if free.name in (opened or ()) else free.setting.range for free in self.free]
         self.low, self.high = np.array(ends, float).reshape(-1, 2).T
 
         faults = Faults()
-        self._tester = Conditions(self._wiring, design, self.low, self.high)
+        self._tester = Conditions(self.wiring, design, self.low, self.high)
         self.conditions = self._tester.read([*constraints, *self._search_constraints()], faults, "constraints")
         self.prior_conditions = self.conditions + self._tester.read(prior_where, faults, "prior_where")
         faults.raise_any()
@@ -89,14 +90,14 @@ class Space:
     def identity(self) -> Any:
         free = [(free.name, free.setting.range, free.setting.prior, *filter(None, [free.reach])) for free in self.free]
         searched = [] if self.opened is None else [sorted(self.opened)]
-        wiring = self._wiring
+        wiring = self.wiring
         return free, wiring.constants, wiring.ties, wiring.keys, self.constraints, self.prior_where, *searched
 
     def form_in(self, cells: Sequence[int]) -> Any:
         """Return what determines the values and their prior in these cells, whatever the free parameters are called."""
         if self.prior_conditions:
             return self.identity
-        wiring = self._wiring
+        wiring = self.wiring
         free = dict(zip(self.names, self.free))
         numbers: dict[str, int] = {}
 
@@ -106,13 +107,13 @@ class Space:
                 return number, free[key].setting.range, free[key].setting.prior, free[key].reach
             if key in wiring.ties:
                 return [form(value) if kind == "name" else (kind, value) for kind, value in wiring.ties[key].steps]
-            return key if key in wiring.columns else wiring.constants[key]
+            return key if key in wiring.columns or key == TIME_KEY else wiring.constants[key]
 
-        return [form(wiring.keys[cell][name]) for cell in cells for name in self.defaults]
+        return [form(output.key) for cell in cells for output in wiring.outputs[cell].values()]
 
     def values(self, free: Sequence[Any], covariates: Any = None) -> list[Values]:
         """Return each cell's values of the model's own parameters, from one array per free parameter."""
-        return self._wiring.values(free, covariates)
+        return self.wiring.values(free, covariates)
 
     def meets(self, conditions: Sequence[Condition], free: Sequence[Any]) -> Any:
         """Mark where all conditions hold, from one array per free parameter."""
@@ -128,10 +129,10 @@ class Space:
         Constraints see to that on the outermost trials only, and a tie may peak elsewhere.
         """
         meaningful = np.ones(shape, bool)
-        for keys, cell in zip(self._wiring.keys, cells):
-            for name, values in cell.items():
-                low, high = self.defaults[name].limits
-                if keys[name] in self._wiring.ties and np.ndim(values) and (low, high) != Parameter.limits:
+        for outputs, cell in zip(self.wiring.outputs, cells):
+            for output, values in zip(outputs.values(), cell.values()):
+                low, high = output.limits
+                if output.key in self.wiring.ties and np.ndim(values) and output.limits != Parameter.limits:
                     meaningful &= (low - ROUNDING <= values.min(axis=-1)) & (values.max(axis=-1) <= high + ROUNDING)
         return meaningful
 
@@ -190,7 +191,7 @@ class Space:
         """Return the constraints that keep the model meaningful where parameters go past their default ranges."""
         opened = [free for free in self.free if free.name in (self.opened or ())]
         constraints = [text for free in opened for text in free.default.reach_where]
-        if self._wiring.ties and (opened or self.design.covariates):
+        if self.wiring.ties and (opened or self.design.covariates):
             constraints += self._limits_of_ties()
         return constraints
 
@@ -200,13 +201,13 @@ class Space:
         x = self.low + np.vstack([shares, shares.round()]) * (self.high - self.low)
         by_cell = self.values(list(x.T), self.probe_trials(len(x)))
         constraints = []
-        for keys, cell in zip(self._wiring.keys, by_cell):
-            for name, values in cell.items():
-                if keys[name] not in self._wiring.ties:
+        for outputs, cell in zip(self.wiring.outputs, by_cell):
+            for output, values in zip(outputs.values(), cell.values()):
+                if output.key not in self.wiring.ties:
                     continue
-                low, high = self.defaults[name].limits
+                low, high = output.limits
                 if np.any(values < low):
-                    constraints.append(f"`{name}` >= {low!r}")
+                    constraints.append(f"`{output.parameter}` >= {low!r}")
                 if np.any(values > high):
-                    constraints.append(f"`{name}` <= {high!r}")
+                    constraints.append(f"`{output.parameter}` <= {high!r}")
         return list(dict.fromkeys(constraints))

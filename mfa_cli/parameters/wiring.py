@@ -1,15 +1,18 @@
-"""Where each cell finds the value of each name: in a free parameter, a constant, a covariate or a tie.
+"""Where each place finds the value of each name: in a free parameter, a constant, a covariate or a tie.
 
 Every value has a key, and a scope holds all values by their keys. An expression is keyed once the names in it
-are replaced by their keys for one cell.
+are replaced by their keys for one place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mfa_cli.core.digest import digest
 from mfa_cli.core.errors import Faults, nearest, refuse
 from mfa_cli.core.expression import Expression
-from mfa_cli.parameters.parameter import Values
+from mfa_cli.parameters.courses import START, STILL, TIME, TIME_KEY, Course, formula_name, spelled_out
+from mfa_cli.parameters.parameter import Parameter, Values, of_option
+from mfa_cli.parameters.places import MATCH
 from mfa_cli.parameters.slots import Slots
 
 MAX_TIES = 50
@@ -17,33 +20,107 @@ TIES_IN_A_MESSAGE = 8
 COVARIATE_HINT = "A covariate needs a column in the data, or else an entry under `design.covariates`."
 
 
-class CovariatePlace(NamedTuple):
-    """The place of a covariate's values."""
+class Column(NamedTuple):
+    """This says where a covariate's values are."""
 
     cell: int
     covariate: int
 
 
+class Output(NamedTuple):
+    """One of the values that a model gets in a cell."""
+
+    key: str
+    parameter: str
+    """It is a value of this parameter, or a number in the formula that moves it."""
+    limits: tuple[float, float] = Parameter.limits
+
+
 class Wiring:
-    """The keys of a model's names in every cell. Faults are raised with keys relative to the model."""
+    """The keys of a model's names at every place. Faults are raised with keys relative to the model."""
 
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._design = slots.design
+        self.places = slots.places
+        self._has_time = any(default.moves for default in slots.defaults.values())
         self.constants = dict(slots.fixed)
         """These are the fixed parameters, the levels of numeric factors and a typical trial's covariates."""
         self.ties: dict[str, Expression] = {}
         """The expressions are keyed, and each stands after those that it uses."""
-        self.columns: dict[str, CovariatePlace] = {}
-        self.keys: list[dict[str, str]] = [{} for _ in self._design.cells]
-        """For each cell, this gives the key of each parameter."""
+        self.columns: dict[str, Column] = {}
+        self.keys: list[dict[str, str]] = [{} for _ in self.places.levels]
+        """For each place, this gives the key of each parameter."""
+        self.outputs: list[dict[str, Output]] = [{} for _ in self._design.cells]
+        """For each cell, these are the values that the model gets, by name."""
+        self.courses: dict[str, Course] = {}
+        self._digests: dict[str, str] = {}
 
         faults = Faults()
-        for name in dict.fromkeys([*slots.by_cell, *slots.defaults]):
+        for name in dict.fromkeys([*slots.by_place, *slots.defaults]):
             with faults.under("parameters", name):
-                for cell, keys in enumerate(self.keys):
-                    keys[name] = self._key(name, cell, ())
+                for place, keys in enumerate(self.keys):
+                    keys[name] = self._key(name, place, ())
         faults.raise_any()
+        moving = self._ties_using({TIME_KEY})
+        for name, default in slots.defaults.items():
+            with faults.under("parameters", name):
+                self._add_outputs(name, default)
+                if any(keys[name] in moving for keys in self.keys):
+                    self._add_course(name, moving)
+        faults.raise_any()
+
+    def _add_outputs(self, name: str, default: Parameter) -> None:
+        for place, keys in enumerate(self.keys):
+            cell, option = divmod(place, self.places.per_cell)
+            own_name = of_option(name, self.places.options[option]) if default.per_option else name
+            first = self.outputs[cell].setdefault(own_name, Output(keys[name], name, default.limits))
+            if self._written_out(first.key) != self._written_out(keys[name]):
+                remedy = "Let it differ only by the design's own factors."
+                raise refuse(f"all responses share one {name}, so it cannot depend on `option` or `match`", remedy)
+
+    def _written_out(self, key: str) -> str:
+        """Return a digest of what a key stands for, which is the same for ties that differ only in their place."""
+        if key not in self.ties:
+            return repr(self.columns.get(key, self.constants.get(key, key)))
+        if key not in self._digests:
+            steps = [
+                self._written_out(value) if kind == "name" else (kind, value) for kind, value in self.ties[key].steps
+            ]
+            self._digests[key] = digest(steps)
+        return self._digests[key]
+
+    def _add_course(self, name: str, moving: Mapping[str, Expression]) -> None:
+        """Give each cell the values that the parameter's formula needs there. All cells get the same names."""
+        if not self._slots.defaults[name].moves:
+            movable = ", ".join(each for each, default in self._slots.defaults.items() if default.moves)
+            raise refuse(f"{name} cannot change with the time `t`", f"Only these can: {movable}.")
+        formulas: dict[Expression, float] = {}
+        needs = []
+        for outputs in self.outputs:
+            number = STILL
+            needed: dict[str, str] = {}
+            if outputs[name].key in moving:
+                formula, needed = spelled_out(name, outputs[name].key, moving)
+                number = formulas.setdefault(formula, float(len(formulas)))
+            needs.append({formula_name(name): self._key_of_number(number), **needed})
+        for outputs, needed in zip(self.outputs, needs):
+            for own in max(needs, key=len):
+                outputs[own] = Output(needed.get(own) or self._key_of_number(0.0), name)
+        self.courses[name] = Course(name, tuple(formulas))
+
+    def _key_of_number(self, number: float) -> str:
+        key = f"the number {number}"
+        self.constants[key] = number
+        return key
+
+    def _ties_using(self, keys: Collection[str]) -> dict[str, Expression]:
+        """Return the ties that depend on any of these keys, directly or through other ties."""
+        found: dict[str, Expression] = {}
+        for key, tie in self.ties.items():
+            if any(used in keys or used in found for used in tie.names):
+                found[key] = tie
+        return found
 
     def scope(self, free: Sequence[Any], covariates: Any = None) -> dict[str, Any]:
         """Return every value by its key. `covariates[cell][covariate]` is a typical trial's unless it is passed."""
@@ -60,61 +137,71 @@ class Wiring:
     def values(self, free: Sequence[Any], covariates: Any = None) -> list[Values]:
         """Return each cell's values of the model's own parameters, from one array per free parameter."""
         scope = self.scope(free, covariates)
-        return [{name: scope[keys[name]] for name in self._slots.defaults} for keys in self.keys]
+        return [{name: scope[output.key] for name, output in outputs.items()} for outputs in self.outputs]
 
-    def keyed(self, expression: Expression, cell: int, trail: tuple[str, ...] = ()) -> Expression:
-        """Replace an expression's names by their keys in a cell. `trail` holds the ties that led here."""
-        steps = [(kind, self._key(value, cell, trail) if kind == "name" else value) for kind, value in expression.steps]
+    def keyed(self, expression: Expression, place: int, trail: tuple[str, ...] = ()) -> Expression:
+        """Replace an expression's names by their keys at a place. `trail` holds the ties that led here."""
+        steps = [
+            (kind, self._key(value, place, trail) if kind == "name" else value) for kind, value in expression.steps
+        ]
         return Expression(expression.text, tuple(steps))
 
-    def uses_covariates(self, keyed: Expression) -> bool:
-        """Say whether a keyed expression depends on a covariate, directly or through ties."""
-        if any(key in self.columns for key in keyed.names):
-            return True
-        return any(self.uses_covariates(self.ties[key]) for key in keyed.names if key in self.ties)
+    def uses_covariates(self, keys: Collection[str]) -> bool:
+        """Say whether any of these keys is a covariate, or depends on one through ties."""
+        varying = self._ties_using(self.columns)
+        return any(key in self.columns or key in varying for key in keys)
 
-    def _key(self, name: str, cell: int, trail: tuple[str, ...]) -> str:
-        """Return the key of a name as a cell reads it. A name without levels means that cell's own value."""
-        by_cell = self._slots.by_cell
+    def _key(self, name: str, place: int, trail: tuple[str, ...]) -> str:
+        """Return the key of a name as a place reads it. A name without levels means that place's own value."""
+        by_place = self._slots.by_place
+        if name == TIME and self._has_time and name not in by_place and name not in self.places.factors:
+            self.constants[TIME_KEY] = START
+            return TIME_KEY
         covariates = self._design.covariates
         # A parameter may be tied to a column of its own name.
-        can_be_column = name not in by_cell or by_cell[name][cell] in trail
+        can_be_column = name not in by_place or by_place[name][place] in trail
         if can_be_column and covariates and name in covariates.names:
-            key = f"{name} given in {cell}"
-            self.columns[key] = CovariatePlace(cell, covariates.names.index(name))
-            self.constants[key] = covariates.typical[self.columns[key].covariate]
+            column = Column(place // self.places.per_cell, covariates.names.index(name))
+            key = f"{name} given in {column.cell}"
+            self.columns[key] = column
+            self.constants[key] = covariates.typical[column.covariate]
             return key
-        if name in by_cell:
-            return self._key_of_slot(by_cell[name][cell], cell, trail)
-        if name in self._design.factors:
-            return self._key_of_level(name, cell)
-        return self._key_of_slot(name, self._cell_of_slot(name, cell), trail)
+        if name in by_place:
+            return self._key_of_slot(by_place[name][place], place, trail)
+        if name in self.places.factors:
+            return self._key_of_level(name, place)
+        return self._key_of_slot(name, self._place_of_slot(name, place), trail)
 
-    def _key_of_level(self, factor: str, cell: int) -> str:
-        level = self._design.cells[cell][self._design.factors.index(factor)]
-        key = f"{factor} in {cell}"
+    def _key_of_level(self, factor: str, place: int) -> str:
+        """A level counts as its number, and `match` as 1 for the correct response and 0 for the others."""
+        level = self.places.levels[place][self.places.column_of(factor)]
+        key = f"{factor} in {place}"
         try:
-            self.constants[key] = float(level)
+            self.constants[key] = float(level == MATCH if factor == MATCH and self.places.options else level)
         except ValueError:
             raise refuse(f"level '{level}' of '{factor}' is no number", "Use `by` for named levels.") from None
         return key
 
-    def _cell_of_slot(self, slot: str, preferred: int) -> int:
-        """Return a cell that uses a slot which is named with its levels."""
-        by_cell = self._slots.by_cell
-        for slots in by_cell.values():
+    def _place_of_slot(self, slot: str, preferred: int) -> int:
+        """Return a place that uses a slot which is named with its levels, and if possible one of the same cell."""
+        by_place = self._slots.by_place
+        first_of_cell = preferred - preferred % self.places.per_cell
+        nearest_first = [preferred, *range(first_of_cell, first_of_cell + self.places.per_cell)]
+        for slots in by_place.values():
             if slot in slots:
-                return preferred if slots[preferred] == slot else slots.index(slot)
-        known = [*by_cell, *(each for slots in by_cell.values() for each in slots)]
+                return next((place for place in nearest_first if slots[place] == slot), slots.index(slot))
+        if slot == MATCH and self.places.options:
+            self.places.column_of(slot)
+        known = [*by_place, *(each for slots in by_place.values() for each in slots)]
         raise refuse(f"unknown parameter '{slot}'", f"{nearest(slot, known)} {COVARIATE_HINT}")
 
-    def _key_of_slot(self, slot: str, cell: int, trail: tuple[str, ...]) -> str:
+    def _key_of_slot(self, slot: str, place: int, trail: tuple[str, ...]) -> str:
         if slot not in self._slots.tied:
             return slot
         if slot in trail or len(trail) > MAX_TIES:
             cycle = " -> ".join([*trail, slot][:TIES_IN_A_MESSAGE])
             raise refuse(f"the ties form a cycle: {cycle}", "Give one of them a range.")
-        key = f"{slot} in {cell}"
+        key = f"{slot} in {place}"
         if key not in self.ties:
-            self.ties[key] = self.keyed(self._slots.tied[slot], cell, (*trail, slot))
+            self.ties[key] = self.keyed(self._slots.tied[slot], place, (*trail, slot))
         return key

@@ -70,6 +70,10 @@ def _refuse_beside_data(block: DesignOptions) -> None:
     """Raise InputError where the `design:` block states what the data decide."""
     if block.rt_range:
         raise refuse("with `data`, the range of times is the data's", "Move `rt_range` to `data`.", "rt_range")
+    for key in ("options", "correct", "deadline"):
+        if getattr(block, key):
+            place = "`data`" if key == "deadline" else "`response` of `data`"
+            raise refuse(f"with `data`, `{key}` describes the data", f"Move it to {place}.", key)
     if block.covariates or block.stimuli:
         key = "covariates" if block.covariates else "stimuli"
         raise refuse("with `data`, the covariates are the data's", "Remove it.", key)

@@ -41,7 +41,7 @@ def test_response_time_summaries():
     rng = np.random.default_rng(0)
     rt, upper = rng.gamma(4, 0.1, (1, 2, 100)), rng.random((1, 2, 100)) < 0.8
     design = Design(("Cond",), (("incomp",), ("comp",)))
-    found = response_times(design, np.ones_like(rt), rt, upper).summaries()
+    found = response_times(design, np.ones_like(rt), rt, ~upper).summaries()
     correct = [rt[0, c][upper[0, c]] for c in (0, 1)]
     assert found["comp", "mean_rt"] == pytest.approx(correct[1].mean())
     assert found["comp", "q30"] == pytest.approx(np.quantile(correct[1], 0.3, method="hazen"))

@@ -88,14 +88,9 @@ def test_a_selection_that_the_likelihood_cannot_follow_stops(project, selection,
 def test_many_missing_times_stop_until_the_spec_says_why(project):
     text = table(rt=np.where(RT > 1.5, "NA", RT.astype(str)), upper=UPPER)
     (fault,) = project.faults(spec(), d_csv=text)
-    assert "rt_range" in fault.remedy
+    assert "`deadline: 1.5`" in fault.remedy
     assert_recovered(estimates(project.tables(spec("rt_range: [0, 1.5]"))), **TRUTH)
     assert project.load(spec("missing_times: ignore")).observed.participants[0].data.n == (RT <= 1.5).sum()
-
-
-def test_go_no_go_is_not_fitted_as_if_all_went(project):
-    (fault,) = project.faults(spec(), d_csv=table(rt=np.where(UPPER, RT.astype(str), "NA"), upper=UPPER))
-    assert "go/no-go" in fault.remedy
 
 
 def test_responses_coded_by_stimulus_are_not_called_accuracy(project):

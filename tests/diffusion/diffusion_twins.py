@@ -7,7 +7,8 @@ from scipy.stats import beta, norm
 
 from mfa_cli.core.design import Design
 from mfa_cli.models.bind import defaults_of
-from mfa_cli.models.diffusion.models import DiffusionFamily, Ratcliff
+from mfa_cli.models.diffusion.family import DiffusionFamily
+from mfa_cli.models.diffusion.models import Ratcliff
 
 
 class Steady(DiffusionFamily):
@@ -105,3 +106,33 @@ def forward_equation(model, p, times, size=72):
         rtol=1e-7, atol=1e-11,
     )  # fmt: skip
     return np.log(flux @ solved.y[:-1]) + solved.y[-1]
+
+
+def moving_forward_equation(drift, bound, leak, times, bias=0.0, size=64):
+    """Return the density (2, n) of the decision time between moving bounds, for functions of real time.
+
+    The density of X / b(t) is collocated on Chebyshev points and stepped by SciPy, with no change of time.
+    """
+    y, slope = chebyshev(1.0, size)
+    second = slope @ slope
+
+    def bound_slope(t):
+        return (bound(t * 1.0001) - bound(t * 0.9999)) / (0.0002 * t)
+
+    def matrix(t, _):
+        velocity = drift(t) / bound(t) - (leak + bound_slope(t) / bound(t)) * y
+        return (second / (2 * bound(t) ** 2) - slope * velocity)[1:-1, 1:-1]
+
+    # So early, no path has met a bound, and the density is normal.
+    begin = 0.01 * (bound(0.0) * (1 - abs(bias))) ** 2
+    begin = min(begin, times[0] / 2)
+    moments = solve_ivp(
+        lambda t, m: [drift(t) - leak * m[0], 1 - 2 * leak * m[1]], (0, begin), [bias * bound(0.0), 0], rtol=1e-10
+    )
+    mean, variance = moments.y[:, -1]
+    density = norm.pdf(y[1:-1], mean / bound(begin), np.sqrt(variance) / bound(begin))
+    solved = solve_ivp(
+        lambda t, q: matrix(t, q) @ q, (begin, times[-1]), density, "Radau", times, jac=matrix, rtol=1e-7, atol=1e-12
+    )
+    flux = np.array([slope[0, 1:-1], -slope[-1, 1:-1]]) / 2
+    return flux @ solved.y / bound(times) ** 2

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import beta, norm
 
-from mfa_cli.models.diffusion.models import DiffusionFamily, Dmc, Ratcliff, Ssp
+from mfa_cli.models.diffusion.family import DiffusionFamily
+from mfa_cli.models.diffusion.models import Dmc, Ratcliff, Ssp
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 SOLVERS = pytest.mark.parametrize("model", [Ratcliff(), Steady()], ids=["series", "solver"])
@@ -21,7 +22,7 @@ SOLVERS = pytest.mark.parametrize("model", [Ratcliff(), Steady()], ids=["series"
 def test_constant_drift_from_the_leading_edge_to_200_seconds(model, muc, b, bias):
     t = np.geomspace(1e-4, 200, 60)
     found = both(model.log_density, values(model, muc=muc, b=b, bias=bias, non_dec=0), t)
-    assert_allclose(found, series(t, muc, b, bias * b), atol=1e-9 if model.constant else 2e-4, rtol=1e-7)
+    assert_allclose(found, series(t, muc, b, bias * b), atol=1e-9 if isinstance(model, Ratcliff) else 2e-4, rtol=1e-7)
 
 
 @SOLVERS
@@ -120,17 +121,17 @@ class Daniels(DiffusionFamily):
     """Seen from the process, the upper bound is the curve for which Daniels (1969) gives the density."""
 
     @staticmethod
-    def bound(t):
+    def curve(t):
         return 1 - t / 2 * np.log(np.exp(4) / 2 + np.sqrt(np.exp(8) / 4 + np.exp(30 - 4 / t)))
 
     def drift(self, p, t):
-        return -self.bound(t + 1e-30j).imag / 1e-30
+        return -self.curve(t + 1e-30j).imag / 1e-30
 
 
 def test_the_leading_edge_of_a_varying_drift():
     model = Daniels()
     t = np.geomspace(0.005, 0.25, 30)
-    y = model.bound(t) - np.array([[0], [2], [4]])
+    y = model.curve(t) - np.array([[0], [2], [4]])
     images = norm.logpdf(y, 0, np.sqrt(t)) + np.array([[0], [4], [30]])
     expected = logsumexp(images, axis=0, b=np.abs(y) / (2 * t))
     assert expected[0] < -80

@@ -62,10 +62,10 @@ def test_the_density_is_zero_before_the_earliest_time_and_only_there(case):
 @given(models())
 def test_finite_differences_do_not_depend_on_their_step(case):
     model, p = case
-    rt, upper = (a[None, None] for a in model.simulate(p, 100, np.random.default_rng(0)))
+    rt, option = (a[None, None] for a in model.sample(p, 100, np.random.default_rng(0)))
     batch = {name: np.full((1, 3, 1), value, float) for name, value in p.items()}
     batch["b"] += np.array([[0], [1e-6], [2e-6]])
-    first, second = np.diff(model.log_density(batch, rt, upper)[0], axis=0) / 1e-6
+    first, second = np.diff(model.log_density(batch, rt, option == 0)[0], axis=0) / 1e-6
     assert_allclose(first, second, atol=0.02, rtol=1e-3)
 
 
@@ -109,7 +109,7 @@ def test_contaminants_are_uniform_within_their_window():
 def terms(p, times, design):
     """Return DMC's log-likelihood (2, n) of the lower and the upper response at each time."""
     rt = np.tile(times, 2)[None, None]
-    data = response_times(design, np.ones(rt.shape), rt, np.repeat([False, True], len(times))[None, None])
+    data = response_times(design, np.ones(rt.shape), rt, np.repeat([1, 0], len(times))[None, None])
     out = np.empty((1, *rt.shape))
     with np.errstate(divide="ignore"):
         Dmc().terms([p], data, out)

@@ -39,7 +39,8 @@ def p_value(model, p, rt, upper):
 @pytest.mark.parametrize(("model", "given"), CASES)
 def test_simulated_data_follow_the_density(model, given):
     p = values(model, **given)
-    rt, upper = model.simulate(p, 100_000, np.random.default_rng(1))
+    rt, option = model.sample(p, 100_000, np.random.default_rng(1))
+    upper = option == 0
     assert p_value(model, p, rt, upper) > LEVEL
     # Euler steps of 5 ms act like bounds that lie 0.58 sqrt(dt) further out.
     assert p_value(model, p | {"b": p["b"] + 0.58 * 0.005**0.5}, rt, upper) < LEVEL
@@ -88,8 +89,13 @@ def simulated(model, p):
     return model.draw(cells, DESIGN, 50, np.random.default_rng(3))
 
 
+def starts_of(model, data):
+    cells = [values(model)] * len(DESIGN.cells)
+    return model.starts_within(data, cells, cells, thorough=False)
+
+
 def test_starts_lie_near_the_truth():
-    starts = Dmc().starts(simulated(Dmc(), PULSE))
+    starts = starts_of(Dmc(), simulated(Dmc(), PULSE))
     for name in ("muc", "b", "non_dec", "A"):
         assert np.median(starts[name]) == pytest.approx(PULSE[name], rel=0.35)
 
@@ -99,15 +105,17 @@ def test_starts_are_feasible_for_awkward_data(model, p):
     data = simulated(model, p)
     data.weights[0, 1] = 0  # an empty cell
     data.weights[1] = 0  # no trials at all
-    data.upper[2] = True
-    data.upper[3] = False
+    data.option[2] = 0
+    data.option[3] = 1
     data.weights[4, :, 1:] = 0  # one trial in each cell
     data.rt[5] = 0.5
     data.weights[6] *= 0.3
-    starts = model.starts(data)
+    starts = starts_of(model, data)
     assert all(np.isfinite(value).all() for value in starts.values())
     fastest = np.where(data.weights > 0, data.rt, np.inf).min(axis=(1, 2))
     assert (starts["non_dec"].max(axis=(1, 2)) < fastest).all()
-    held_out = model.starts(replace(data, outcome={**data.outcome, "rt": np.where(data.weights > 0, data.rt, 0.01)}))
+    held_out = starts_of(
+        model, replace(data, outcome={**data.outcome, "rt": np.where(data.weights > 0, data.rt, 0.01)})
+    )
     for name, value in starts.items():
         assert_allclose(held_out[name], value)

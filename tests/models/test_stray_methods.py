@@ -23,9 +23,10 @@ def method(name):
 @pytest.mark.parametrize(
     ("name", "remedy"),
     [
-        ("bound", "No base class takes a `bound`"),
-        ("threshold", "No base class takes a `bound`"),
-        ("upper_boundary", "No base class takes a `bound`"),
+        ("bound", "`bound` is for a DiffusionModel"),
+        ("threshold", "`bound` is for a DiffusionModel"),
+        ("upper_boundary", "`bound` is for a DiffusionModel"),
+        ("noise", "No base class takes a `noise`"),
         ("simulat", "Did you mean `simulate`?"),
         ("Predict", "Did you mean `predict`?"),
         ("start", "Did you mean `starts`?"),

@@ -57,7 +57,7 @@ class Predictions:
             predicted = self._means(self.predicted[:, m], both)
             for panel in [
                 *model.family.panels(model.design, observed, predicted),
-                *bin_panels(model.design, observed, predicted),
+                *bin_panels(model.design.stated, observed, predicted),
             ]:
                 panels.append(replace(panel, title=f"{model.label}: {panel.title}"))
         lines = any(isinstance(mark, Series) and mark.style == "line" for panel in panels for mark in panel.marks)

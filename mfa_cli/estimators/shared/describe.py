@@ -1,15 +1,17 @@
 """Models, designs and criteria in words, for notes and the methods paragraph."""
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
 from mfa_cli.core.design import Design, category_names
 from mfa_cli.core.observed import Observed
+from mfa_cli.core.timing import NO_OPTION, Timing
 from mfa_cli.estimators.base import counted, listed, sentences
 from mfa_cli.inference.fia import Stability
 from mfa_cli.models.model import Model
-from mfa_cli.parameters.parameter import Parameter
+from mfa_cli.parameters.parameter import DRIFT_SIGN, Parameter
 
 CRITERIA = {
     "mfa": "MFA", "aic": "AIC", "bic": "BIC", "nml": "NML", "fia": "FIA", "evidence": "marginal likelihood",
@@ -28,7 +30,13 @@ def fitting(models: Sequence[Model]) -> str:
 def data(observed: Observed) -> str:
     people = observed.participants
     trials = counted(sum(float(each.data.n[0]) for each in people), "trial")
-    return f"{people[0].data.response.noun} from {trials} of {counted(len(people), 'participant')} in {observed.file}"
+    text = f"{people[0].data.response.noun} from {trials} of {counted(len(people), 'participant')} in {observed.file}"
+    timing = people[0].data.design.timing
+    if timing.untimed != NO_OPTION:
+        text += f", with the response {timing.options[timing.untimed]} scored by its probability"
+    if timing.deadline < inf:
+        text += f", censored at a deadline of {timing.deadline:g} s"
+    return text
 
 
 def ranges(model: Model, mark_defaults: bool = False) -> str:
@@ -66,9 +74,11 @@ def defaults_from_data(models: Sequence[Model]) -> list[str]:
             continue
         cells = model.values(model.space.high)
         for name, default in model.space.defaults.items():
-            values = [np.ravel(cell[name])[0] for cell in cells]
-            if default.in_cells and values == [each.value for each in default.in_cells]:
+            values = [np.ravel(cell[name])[0] for cell in cells] if default.in_cells else []
+            if values and values == [each.value for each in default.in_cells]:
                 found.setdefault(f"{name} is {_by_cell(values, model.design)}", []).append(model.label)
+        if any(np.ravel(cell.get(DRIFT_SIGN, 1))[0] < 0 for cell in cells):
+            found.setdefault("a positive drift points to the correct response", []).append(model.label)
         share = model.space.settings.get("contaminants")
         if share and share.value != 0 and "contaminant_max" in model.space.fixed:
             amount = "a fitted share" if share.value is None else f"a share of {share.value}"
@@ -84,6 +94,7 @@ def _by_cell(values: Sequence[float], design: Design) -> str:
 
 
 def trials(design: Design) -> str:
+    design = design.stated
     counts = np.array(design.trials)
     counts = counts[counts > 0]
     amount = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts.max():,}"
@@ -102,7 +113,7 @@ def trials_of_all(designs: Sequence[Design]) -> str:
 
 def per_cell(*designs: Design) -> float | int:
     """Return the mean number of trials in the cells and trees that have any."""
-    counts = np.array([design.trials for design in designs])
+    counts = np.array([design.stated.trials for design in designs])
     mean = round(float(counts[counts > 0].mean()), 1)
     return int(mean) if mean.is_integer() else mean
 
@@ -123,6 +134,10 @@ def task(declared: Model) -> str:
 
 def kind(noun: str, design: Design) -> str:
     categories = f" of {listed(category_names(design.trees), 14)}" if design.trees else ""
+    if design.timing != Timing():
+        categories = f" of {listed(design.timing.options, 14)}"
+    if design.timing.deadline < inf:
+        categories += f" up to {design.timing.deadline:g} s"
     return f"{noun}{categories} in {counted(len(design.cells), 'cell')}"
 
 

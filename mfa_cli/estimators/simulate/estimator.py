@@ -14,6 +14,7 @@ from mfa_cli.estimators.shared import describe, needs
 from mfa_cli.estimators.shared.generating import Cohort, Generating, summary_rows
 from mfa_cli.inference.cost import batch_size, likelihood_seconds
 from mfa_cli.models.model import Model
+from mfa_cli.responses.timed import CORRECT_COLUMN
 
 MAX_VALUES = 20_000_000
 SECONDS_PER_VALUE = 2e-6
@@ -22,7 +23,7 @@ ERRORS = {"prior": 2e-6, "fits": 2e-4}
 """Simulated values differ this much between machines, by where their parameters come from."""
 COLUMN = "column "
 """In a task's result, this begins the names of the file's columns."""
-RESERVED = ("participant", "model", "rt", "response", "block", "choice", "reward")
+RESERVED = ("participant", "model", "rt", "response", "block", "choice", "reward", CORRECT_COLUMN)
 
 
 class Simulate(Generating):
@@ -105,8 +106,8 @@ def _parameter_columns(model: Model, names: Array, true: Array) -> Result:
 def _reading(name: str, model: Model) -> str:
     """Return the `data:` block that reads the simulated file."""
     block: dict[str, Any] = {"file": f"{name}.csv", "participant": "participant"}
-    if model.design.factors:
-        block["factors"] = model.design.factors
+    if model.design.stated.factors:
+        block["factors"] = model.design.stated.factors
     block |= model.family.response.reading(model.design)
     return json.dumps(block, ensure_ascii=False).replace("Infinity", ".inf")
 

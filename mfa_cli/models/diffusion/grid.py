@@ -79,10 +79,10 @@ class TimeGrid:
 
     @cached_property
     def bands(self) -> Array:
-        """These are the late solver's matrices (modes, 8), from three left to three right of the diagonal.
+        """These are the late solver's matrices (2, modes, 8), from three left to three right of the diagonal.
 
-        Even diagonals are the mass matrix and odd ones that of q_x + x q / LAG. The last column is the
-        diagonal matrix of -q_xx / 2.
+        In the first, even diagonals are the mass matrix and odd ones that of q_x + x q / LAG. Its last column is the
+        diagonal matrix of -q_xx / 2. The second is for a leak, with (x q)_x on the even diagonals and x q on the odd.
         """
         size = self.modes + 3
         x, weights = leggauss(size + 3)
@@ -90,11 +90,15 @@ class TimeGrid:
         order = np.arange(size)
         basis = legendre[:-2] - legendre[2:]
         slope = -(2 * order[:, None] + 3) * legendre[1:-1]
-        # The two matrices fill different diagonals, so one product holds both.
-        both = (basis * weights) @ (basis + slope + x * basis / LAG).T
-        padded = np.pad(both[: self.modes, : self.modes], ((0, 0), (HALF_BAND, HALF_BAND)))
         rows = order[: self.modes, None]
-        return np.hstack([padded[rows, rows + np.arange(2 * HALF_BAND + 1)], 2.0 * rows + 3])
+
+        def banded(images: Array) -> Array:
+            whole = (basis * weights) @ images.T
+            padded = np.pad(whole[: self.modes, : self.modes], ((0, 0), (HALF_BAND, HALF_BAND)))
+            return np.hstack([padded[rows, rows + np.arange(2 * HALF_BAND + 1)], 2.0 * rows + 3])
+
+        # The two matrices of each pair fill different diagonals, so one product holds both.
+        return np.array([banded(basis + slope + x * basis / LAG), banded(basis + x * slope + x * basis)])
 
 
 TIME_GRIDS = (

@@ -3,14 +3,21 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.models.diffusion.clock import LEAKY_END, Clock, levelled_off
 from mfa_cli.models.diffusion.kernels.delays import DELAY_ROWS
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import B
-from mfa_cli.models.diffusion.tabulation import DensityTables, Drift, Flat, pose, tabulate
+from mfa_cli.models.diffusion.process import Process
+from mfa_cli.models.diffusion.tabulation import DensityTables, pose, tabulate
 from mfa_cli.models.faults import bad_output
+from mfa_cli.models.kinds.decisions import Flat
+from mfa_cli.numerics.simd.lanes import WIDTH
 
 EXHAUSTED = 25.0
 """By this many b^2 all but 1e-13 of the decisions are made, whatever the drift."""
+LEAKY_HORIZON = 1e7
+"""A leak holds the process away from the bounds, so it is followed this far."""
+RISING_SECONDS = 20.0
+"""Bounds that rise without end are followed exactly for so long."""
 MARGIN = 1.1
 """At a peak the log density rises above both nodes by an eighth of its second difference, or about 0.04."""
 PROPOSALS = 20_000
@@ -21,20 +28,28 @@ SPARE = 3
 """Proposals are made for this many standard deviations more trials than are wanted, so one round mostly does."""
 
 
-def decisions(p: Flat, drift: Drift | None, trials: int, rng: Rng) -> tuple[Array, Array]:
+def decisions(p: Flat, process: Process, trials: int, rng: Rng) -> tuple[Array, Array]:
     """Return decision times and whether the response is the upper one, each (R, trials)."""
     count = len(p["b"])
     times = np.empty((count, trials))
     upper = np.empty((count, trials), bool)
     size = PROPOSALS // max(trials, 1) + 1
-    for tables in tabulate(p, drift, pose(p), np.arange(count), np.full(count, EXHAUSTED)):
+    everyone = np.arange(count)
+    horizon = np.full(count, LEAKY_HORIZON if process.leak else EXHAUSTED)
+    clock = None
+    if process.bound:
+        p, process = levelled_off(p, process, RISING_SECONDS)
+        clock = Clock.of(process, p, latest=0.0)
+        horizon = horizon.clip(max=LEAKY_END)
+    problems = pose(p, clock.bounds[:, 0] if clock else p["b"])
+    for tables in tabulate(p, process, problems, everyone, horizon, clock):
         envelopes = _envelopes(tables)
         _check_masses(envelopes, tables.solved, p)
         for start in range(0, len(envelopes), size):
             part = slice(start, start + size)
             rows = tables.solved[part]
             times[rows], upper[rows] = _accepted(tables, tables.columns[part], envelopes[part], trials, rng)
-    return times, upper
+    return (clock.real(everyone, times / problems[B, :, None] ** 2) if clock else times), upper
 
 
 def _envelopes(tables: DensityTables) -> Array:
@@ -51,7 +66,9 @@ def _check_masses(envelopes: Array, solved: Array, p: Flat) -> None:
     sound = (masses > least) & (masses < most)
     if not sound.all():
         row = solved[sound.argmin()]
-        raise bad_output("the drift is too strong to solve", {name: value[row] for name, value in p.items()})
+        raise bad_output(
+            "the drift or the leak is too strong to solve", {name: value[row] for name, value in p.items()}
+        )
 
 
 def _accepted(tables: DensityTables, columns: Array, envelopes: Array, trials: int, rng: Rng) -> tuple[Array, Array]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.core.timing import NO_OPTION
 from mfa_cli.core.trials import Trials
+from mfa_cli.models.kinds.time_sample import TINY, TimeSample
 
 LEADS = np.geomspace(0.01, 0.7, 9)
 """The candidates for non_dec lie this share of the fastest time before it."""
@@ -11,11 +13,8 @@ PEAKS = (0.005, 0.2)
 """These limit the size of the starts for DMC's A."""
 USUAL_SPREAD = 0.3
 """In a speeded task the mean time lies up to this many seconds above the fastest."""
-NO_TRIAL = 1e3
-"""This many seconds stand for the fastest time of a data set without trials."""
-TINY = 1e-300
 LEAST_TIME = 1e-6
-"""This and TINY keep a cell without trials from dividing by zero."""
+"""This keeps a cell without trials from dividing by zero."""
 LEAST_INVERSE_SQUARE = 1e-3
 """This floor on 1 / b^2 keeps b finite where all times are the same."""
 LEAD_LIMITS = (1e-3, 0.99)
@@ -26,28 +25,17 @@ RIDGE = 1e-3
 """This shrinks A where the cells hardly tell it from muc."""
 
 
-class Sample:
-    """Weighted means over the trials of each cell. Padding and held-out trials count for nothing."""
-
-    def __init__(self, data: Trials) -> None:
-        used = data.weights > 0
-        counts = data.weights.sum(axis=2)
-        self.fastest = np.where(used, data["rt"], np.inf).min(axis=(1, 2), initial=NO_TRIAL)[:, None, None]
-        self.rt = np.where(used, data["rt"], self.fastest)[:, None]
-        self.weights = data.weights / np.maximum(counts, TINY)[..., None]
-        self.shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), TINY))[:, None]
-        self.lead = self.mean(2.0 * data["upper"][:, None] - 1)
-        """This is the share of upper responses less that of lower ones."""
+class Sample(TimeSample):
+    def __init__(self, data: Trials, signs: Array) -> None:
+        """`signs` (C,) is -1 in the cells whose drift points to the lower bound."""
+        super().__init__(data)
+        responses = data.weights * (data["option"] != NO_OPTION)
+        uppers = (responses * (data["option"] == 0)).sum(axis=2)
+        total = responses.sum(axis=2)
+        self.lead = (signs * (2 * uppers - total) / np.maximum(total, TINY))[:, None]
+        """This is the share of responses that a positive drift leads to, less that of the others."""
         self.slowness = np.maximum((self.pooled(self.mean(self.rt)) - self.fastest) / USUAL_SPREAD, 1)
         """How many times as long the decisions take as in a speeded task, and at least 1."""
-
-    def mean(self, values: Array) -> Array:
-        """Average values (D, S, C, n) over the trials of each cell."""
-        return np.einsum("dscn,dcn->dsc", values, self.weights)
-
-    def pooled(self, values: Array) -> Array:
-        """Average values (D, S, C) over the cells, by their trials."""
-        return (values * self.shares).sum(axis=2, keepdims=True)
 
 
 def constant_drift(sample: Sample) -> dict[str, Array]:
@@ -70,7 +58,9 @@ def constant_drift(sample: Sample) -> dict[str, Array]:
     trust = sample.shares * (1 - lead**2)
     from_errors = (trust * mean * np.arctanh(lead) / lead).sum(axis=2, keepdims=True)
     b = np.sqrt(from_errors + (1 - trust.sum(axis=2, keepdims=True)) * b**2)
-    rates = np.where(sample.shares > 0, rates, sample.pooled(rates))
+    # A cell without times, as of no-go trials, has only its lead to go by.
+    from_lead = np.where(sample.lead, sample.lead / np.maximum(sample.pooled(mean), LEAST_TIME), sample.pooled(rates))
+    rates = np.where(sample.shares > 0, rates, from_lead)
     found = {"muc": b * rates, "b": b, "non_dec": non_dec}
     return {name: np.take_along_axis(value, best, axis=1) for name, value in found.items()}
 

@@ -1,34 +1,34 @@
 """Tables of the decision time's density, each on the coarsest time grid that is fine enough for its problem."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 from warnings import warn
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import betaln
 
 from mfa_cli.core.arrays import Array
+from mfa_cli.models.diffusion.clock import LEAST_B, Clock
+from mfa_cli.models.diffusion.coefficients import Coefficients, RealTimes, coefficients
 from mfa_cli.models.diffusion.grid import REFINEMENT, TIME_GRIDS, TimeGrid, gauss_rules, start_rule
 from mfa_cli.models.diffusion.kernels import observed, series, varying
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF, LOG_BETA, NODES, PROBLEM_ROWS, SD_DRIFT, B
 from mfa_cli.models.diffusion.kernels.varying import GAP, ROUGHNESS
-from mfa_cli.models.faults import Inaccurate, bad_output
-from mfa_cli.parameters.parameter import Values
+from mfa_cli.models.diffusion.process import Process
+from mfa_cli.models.faults import Inaccurate
+from mfa_cli.models.kinds import non_decision
+from mfa_cli.models.kinds.decisions import Flat
+from mfa_cli.numerics.simd.lanes import WIDTH, whole_lanes
 
-Drift = Callable[[Values, Array], Any]
-Flat = Mapping[str, Array]
-"""Each value is (R,), with an entry for each parameter vector."""
-
-AFTER_DECISION = {"non_dec", "range_non_dec", "sd_non_dec"}
-LEAST_B = 1e-4
-"""The kernels work in units of b, so it must not be 0."""
+AFTER_DECISION = set(non_decision.PARAMETERS)
 LARGEST_BIAS = 1 - 1e-6
 """A start on a bound would have no density."""
 SHARPEST_BETA = 64
 """A start with a larger alpha is all but normal. It gets this shape, on a width that gives it the same variance."""
 LEAST_START_POINTS = 24
+DRIFT_POINTS = 24
 CHUNK = 6400
 """So many early nodes times problems are solved at once, which keeps the tables in the processor's cache."""
 
@@ -36,8 +36,6 @@ TOLERANCE = np.array([[2.5e-5], [1.5e-2], [0.33]])
 """These limits on the error estimates of `varying.tabulate` hold the error of a log-likelihood to about 0.01."""
 PEAK_NODES = 6
 """Under a constant drift, a grid is fine enough if 1 / h is this many times muc b."""
-VANISHED = -200
-"""A gap between the solvers says nothing where the log density is below this, as under a very strong drift."""
 WARNING_EXCESS = 30
 """On the finest grid, an error estimate of this many times its tolerance gives a warning."""
 FAILURE = 0.05
@@ -45,8 +43,8 @@ FAILURE = 0.05
 NO_DENSITY = -1e4
 """It then gets this log density, so that no search is drawn to its errors."""
 UNRESOLVED = (
-    "the drift changes too abruptly for the finest time grid, so the likelihood is less accurate than usual: "
-    "replace a jump by a smooth ramp, or narrow the ranges"
+    "the drift or the bound changes too abruptly for the finest time grid, so the likelihood is less accurate than "
+    "usual: replace a jump by a smooth ramp, or narrow the ranges"
 )
 
 
@@ -73,15 +71,10 @@ class DensityTables:
         )  # fmt: skip
 
 
-def whole_lanes(count: int) -> int:
-    """Round up to a multiple of the number of problems that the kernels solve side by side."""
-    return count + -count % WIDTH
-
-
-def pose(p: Flat) -> Array:
+def pose(p: Flat, b: Array) -> Array:
     """Return what the kernels need to know besides the drift, in the rows that `kernels.start` names."""
-    problems = np.zeros((PROBLEM_ROWS, len(p["b"])))
-    problems[B] = np.maximum(p["b"], LEAST_B)
+    problems = np.zeros((PROBLEM_ROWS, len(b)))
+    problems[B] = np.maximum(b, LEAST_B)
     problems[SD_DRIFT] = p["sd_muc"]
     problems[CENTRE] = np.minimum(np.maximum(p["bias"], -LARGEST_BIAS), LARGEST_BIAS)
     problems[ALPHA] = 1
@@ -97,8 +90,13 @@ def pose(p: Flat) -> Array:
     return problems
 
 
-def tabulate(p: Flat, drift: Drift | None, problems: Array, wanted: Array, horizon: Array) -> Iterator[DensityTables]:
-    """Solve each wanted problem up to its horizon, in units of b^2, and move it to a finer grid until it is good."""
+def tabulate(
+    p: Flat, process: Process, problems: Array, wanted: Array, horizon: Array, clock: Clock | None = None
+) -> Iterator[DensityTables]:
+    """Solve each wanted problem up to its horizon, in units of b^2, and move it to a finer grid until it is good.
+
+    Moving bounds need a clock for the wanted problems. Their tables and horizons are in its time.
+    """
     finest = len(TIME_GRIDS) - 1
     levels = np.zeros(len(wanted), int)
     for level, grid in enumerate(TIME_GRIDS):
@@ -108,11 +106,13 @@ def tabulate(p: Flat, drift: Drift | None, problems: Array, wanted: Array, horiz
             chunk = due[start : start + size]
             count = len(chunk)
             # The last problem is repeated to fill the lanes.
-            padded = wanted[chunk[np.minimum(np.arange(whole_lanes(count)), count - 1)]]
+            in_lanes = chunk[np.minimum(np.arange(whole_lanes(count)), count - 1)]
+            padded = wanted[in_lanes]
             posed = problems.take(padded, axis=1)
             posed[NODES] = grid.nodes_for(horizon[padded])
             deciding = {name: value[padded] for name, value in p.items() if name not in AFTER_DECISION}
-            log_densities, errors = _solve(deciding, drift, posed, grid)
+            real_times = partial(clock.real, in_lanes) if clock else None
+            log_densities, errors = _solve(deciding, process, posed, grid, real_times)
             if level == finest:
                 _disown_failures(log_densities, errors)
 
@@ -140,20 +140,24 @@ def _disown_failures(log_densities: Array, errors: Array) -> None:
         warn(UNRESOLVED, Inaccurate, stacklevel=1)
 
 
-def _solve(p: Flat, drift: Drift | None, problems: Array, grid: TimeGrid) -> tuple[Array, Array]:
+def _solve(
+    p: Flat, process: Process, problems: Array, grid: TimeGrid, real_times: RealTimes | None
+) -> tuple[Array, Array]:
     """Return the log densities (2, N, J) at the nodes, and estimates of their error (3, J)."""
     nodes = int(problems[NODES].max())
     start_points = _start_points(problems, grid)
-    if drift is None:
+    if process.drift is None:
         log_densities = np.empty((2, nodes, problems.shape[1]))
         series.tabulate(problems, p["muc"], grid.times, start_rule(start_points), log_densities)
         # The series is exact, but a narrow peak needs more nodes to be integrated and sampled.
         return log_densities, TOLERANCE * (PEAK_NODES * grid.h * np.abs(p["muc"]) * problems[B])
     # Integrating the drift up to a node takes the two nodes after it.
-    drifts = _drifts(p, drift, grid.times[: nodes + 2, None] * problems[B] ** 2)
+    own = coefficients(p, process, problems[B], grid.times[: nodes + 2], real_times)
+    if process.leak and np.count_nonzero(problems[SD_DRIFT]):
+        return _drift_by_drift(problems, own, grid, start_rule(start_points))
     if start_points > 1 and np.count_nonzero(problems[HALF] * problems[SD_DRIFT]):
-        return _start_by_start(problems, drifts, grid, start_rule(2 * start_points))
-    return _varying(problems, drifts, grid, start_rule(start_points))
+        return _start_by_start(problems, own, grid, start_rule(2 * start_points))
+    return _varying(problems, own, grid, start_rule(start_points))
 
 
 def _start_points(problems: Array, grid: TimeGrid) -> int:
@@ -165,26 +169,17 @@ def _start_points(problems: Array, grid: TimeGrid) -> int:
     return max(LEAST_START_POINTS, grid.modes + 8, for_peak)
 
 
-def _drifts(p: Flat, drift: Drift, t: Array) -> Array:
-    drifts = np.empty_like(t)
-    drifts[:] = drift(p, t)
-    if not np.isfinite(drifts).all():
-        node, column = np.argwhere(~np.isfinite(drifts))[0]
-        cause = f"the drift is {drifts[node, column]} at t = {t[node, column]:.3g} s"
-        raise bad_output(cause, {name: value[column] for name, value in p.items()})
-    return drifts
-
-
-def _varying(problems: Array, drifts: Array, grid: TimeGrid, rule: Array) -> tuple[Array, Array]:
-    count = drifts.shape[1]
-    log_densities = np.empty((2, len(drifts) - 2, count))
+def _varying(problems: Array, own: Coefficients, grid: TimeGrid, rule: Array) -> tuple[Array, Array]:
+    nodes, count = own.drifts.shape
+    log_densities = np.empty((2, nodes - 2, count))
     errors = np.empty((len(TOLERANCE), count))
-    varying.tabulate(problems, drifts, grid.times, grid.steps, grid.pairs, grid.bands, rule, log_densities, errors)
-    errors[GAP, log_densities[:, grid.early - 1].max(axis=0) < VANISHED] = 0
+    varying.tabulate(
+        problems, own.drifts, own.leaks, grid.times, grid.steps, grid.pairs, grid.bands, rule, log_densities, errors
+    )
     return log_densities, errors
 
 
-def _start_by_start(problems: Array, drifts: Array, grid: TimeGrid, rule: Array) -> tuple[Array, Array]:
+def _start_by_start(problems: Array, own: Coefficients, grid: TimeGrid, rule: Array) -> tuple[Array, Array]:
     """Average over fixed starts, since drift variability has a closed form only for those."""
     x, weights = rule[..., None]
     log_weights = np.log(weights) + (problems[ALPHA] - 1) * np.log(x * (1 - x)) - problems[LOG_BETA]
@@ -193,7 +188,25 @@ def _start_by_start(problems: Array, drifts: Array, grid: TimeGrid, rule: Array)
     fixed[HALF] = 0
     fixed[ALPHA] = 1
     fixed[LOG_BETA] = 0
-    log_densities, errors = _varying(fixed, np.tile(drifts, len(x)), grid, start_rule(1))
-    by_start = log_densities.reshape(2, -1, *log_weights.shape) + log_weights
+    return _mixture(fixed, own.tiled(len(x)), grid, start_rule(1), log_weights)
+
+
+def _drift_by_drift(problems: Array, own: Coefficients, grid: TimeGrid, rule: Array) -> tuple[Array, Array]:
+    """Average over drifts by Gauss-Hermite quadrature, since their variability has no closed form under a leak."""
+    x, weights = hermegauss(DRIFT_POINTS)
+    fixed = np.tile(problems, len(x))
+    fixed[SD_DRIFT] = 0
+    tiled = own.tiled(len(x))
+    shifts = (x[:, None] * problems[SD_DRIFT]).ravel() * tiled.bounds
+    log_weights = np.log(weights / weights.sum())[:, None].repeat(problems.shape[1], axis=1)
+    return _mixture(fixed, tiled._replace(drifts=tiled.drifts + shifts), grid, rule, log_weights)
+
+
+def _mixture(
+    problems: Array, own: Coefficients, grid: TimeGrid, rule: Array, log_weights: Array
+) -> tuple[Array, Array]:
+    """Solve problems (parts J), and sum the parts with their weights (parts, J)."""
+    log_densities, errors = _varying(problems, own, grid, rule)
+    by_part = log_densities.reshape(2, -1, *log_weights.shape) + log_weights
     errors = np.minimum(errors.reshape(-1, *log_weights.shape), 1) * np.exp(log_weights)
-    return np.logaddexp.reduce(by_start, axis=2), errors.sum(axis=1)
+    return np.logaddexp.reduce(by_part, axis=2), errors.sum(axis=1)

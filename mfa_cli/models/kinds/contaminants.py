@@ -1,4 +1,4 @@
-"""Contaminants: trials with either response equally, at a uniform time (Ratcliff & Tuerlinckx 2002)."""
+"""Contaminants: trials with any response equally, at a uniform time (Ratcliff & Tuerlinckx 2002)."""
 
 from dataclasses import dataclass
 from math import inf
@@ -8,6 +8,7 @@ import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
+from mfa_cli.core.timing import UNTIMED
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.faults import ModelError
 from mfa_cli.numerics.quadrature import gauss_nodes
@@ -44,7 +45,8 @@ def trimmed(data: Trials) -> list[Trials]:
     """Return the data without their slowest trials, once for each guess at where the true responses begin."""
     times = data["rt"].reshape(len(data), -1)
     order = np.argsort(times, axis=1)
-    below = np.take_along_axis(data.weights.reshape(times.shape), order, axis=1).cumsum(axis=1)
+    timed_weights = data.weights.reshape(times.shape) * np.isfinite(times)
+    below = np.take_along_axis(timed_weights, order, axis=1).cumsum(axis=1)
 
     def quantile(share: float) -> Array:
         rank = (below >= share * below[:, -1:]).argmax(axis=1, keepdims=True)
@@ -52,7 +54,7 @@ def trimmed(data: Trials) -> list[Trials]:
 
     early = quantile(0.1)
     spread = np.maximum(quantile(0.3) - early, 1e-3)
-    fast_enough = data["rt"] <= quantile(SLOW_TRIM)
+    fast_enough = (data["rt"] <= quantile(SLOW_TRIM)) | (data["rt"] == UNTIMED)
     return [data.reweighted(data.weights * (fast_enough & (data["rt"] >= early - edge * spread))) for edge in EDGES]
 
 
@@ -63,6 +65,7 @@ class Contaminants:
     share: Any = 0.0
     low: Any = 0.0
     high: Any = SHORTEST_WINDOW
+    options: int = 2
 
     def __post_init__(self) -> None:
         if self and np.any(self.low >= self.high):
@@ -72,10 +75,10 @@ class Contaminants:
         return bool(np.count_nonzero(self.share))
 
     @classmethod
-    def split(cls, p: Values) -> tuple[Values, "Contaminants"]:
+    def split(cls, p: Values, options: int) -> tuple[Values, "Contaminants"]:
         """Return the values that belong to the model itself, and the contaminants."""
         own = {name: value for name, value in p.items() if name not in NAMES}
-        return own, cls(*(p[name] for name in NAMES))
+        return own, cls(p["contaminants"], p["contaminant_min"], p["contaminant_max"], options)
 
     def ending_at(self, latest: float) -> dict[str, Any]:
         """Return the parameters of the mixture that is left without the contaminants after this time."""
@@ -87,7 +90,7 @@ class Contaminants:
         """Return the log density of all trials, from that of the model's own."""
         if not self:
             return log_density
-        height = self.share / (2 * (self.high - self.low))
+        height = self.share / (self.options * (self.high - self.low))
         outside = (rt < np.max(self.low)) | (rt > np.min(self.high))
         if outside.any() or not np.all(height):
             guess = np.where((rt >= self.low) & (rt <= self.high), np.log(height), -inf)
@@ -95,21 +98,25 @@ class Contaminants:
         # Every trial has a density above 0, so the plain sum loses nothing, and takes half the time.
         return np.log(np.fmax(np.exp(log_density), 0) * (1 - self.share) + height)
 
-    def mixed_mass(self, mass: Any, window: tuple[float, float]) -> Any:
-        """Return the share of all trials within a window, from that of the model's own."""
+    def mixed_mass(self, mass: Any, window: tuple[float, float], is_timed: Array) -> Any:
+        """Return the share of all trials that have a time within a window, from that of the model's own."""
         overlap = np.maximum(np.minimum(self.high, window[1]) - np.maximum(self.low, window[0]), 0)
-        return (1 - self.share) * mass + self.share * overlap / (self.high - self.low) if self else mass
+        return (
+            (1 - self.share) * mass + self.share * is_timed.mean() * overlap / (self.high - self.low) if self else mass
+        )
 
-    def mixed_trials(self, rt: Array, upper: Array, rng: Rng) -> tuple[Array, Array]:
+    def mixed_trials(self, rt: Array, option: Array, rng: Rng) -> tuple[Array, Array]:
         """Replace a share of simulated trials."""
         if not self:
-            return rt, upper
+            return rt, option
         which, when, side = rng.random((3, *rt.shape))
         guess = which < self.share
-        return np.where(guess, self.high - (self.high - self.low) * when, rt), np.where(guess, side < 0.5, upper)
+        guessed_rt = self.high - (self.high - self.low) * when
+        guessed_option = (side * self.options).astype(np.int8)
+        return np.where(guess, guessed_rt, rt), np.where(guess, guessed_option, option)
 
     def mixed_nodes(self, times: Array, masses: Array, window: tuple[float, float]) -> tuple[Array, Array]:
-        """Extend a quadrature of the model's own trials, times (R, n) and masses (R, 2, n), for values (R,)."""
+        """Extend a quadrature of the model's own trials, times (R, n) and masses (R, options, n), for values (R,)."""
         if not self:
             return times, masses
         start = np.maximum(self.low, window[0])
@@ -118,6 +125,8 @@ class Contaminants:
         inner = np.clip(times[:, :: times.shape[1] // PANELS], start[:, None], end[:, None])
         edges = np.sort(np.hstack([inner, np.linspace(start, end, PANELS, axis=1)]), axis=1)
         nodes, widths = gauss_nodes(edges, 4)
-        guesses = (widths * (self.share / (2 * (self.high - self.low)))[:, None])[:, None].repeat(2, axis=1)
+        guesses = (widths * (self.share / (self.options * (self.high - self.low)))[:, None])[:, None].repeat(
+            self.options, axis=1
+        )
         own = masses * (1 - self.share)[:, None, None]
         return np.hstack([times, nodes]), np.concatenate([own, guesses], axis=2)

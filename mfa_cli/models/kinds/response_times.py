@@ -1,4 +1,4 @@
-"""Models of a two-choice response and its time."""
+"""Models of a response and its time."""
 
 from collections.abc import Mapping, Sequence
 from math import inf, prod
@@ -9,10 +9,11 @@ import numpy as np
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.covariates import Presentation
 from mfa_cli.core.design import Design
+from mfa_cli.core.errors import Fault
 from mfa_cli.core.task import chunks
+from mfa_cli.core.timing import BOUNDS, UNTIMED, Timing, is_kept
 from mfa_cli.core.trials import Summaries, Trials
 from mfa_cli.models.contract import Family, by_stimulus, given_of
-from mfa_cli.models.fallback import fallback
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
@@ -20,6 +21,7 @@ from mfa_cli.models.kinds.time_quadrature import LONGEST, integration_rule
 from mfa_cli.models.public import ResponseTimeModel
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.parameters.parameter import Parameter, Values
+from mfa_cli.parameters.space import Space
 from mfa_cli.responses.timed import TIMED, response_times
 
 LEAST_MASS = 1e-4
@@ -37,15 +39,50 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     observes = TIMED
     dv_limits = ResponseTimeModel.dv_limits
 
-    @fallback
-    def simulate(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
-        """Invert the distribution function that the density gives."""
+    options: tuple[str, ...] = BOUNDS
+
+    def bind(self, space: Space) -> None:
+        super().bind(space)
+        self.options = space.design.timing.options
+
+    def obstacle(self, design: Design) -> Fault | None:
+        count = len(design.timing.options)
+        if count == len(BOUNDS):
+            return None
+        remedy = "Use a race, such as `lba`, or code the responses as `upper` and `lower`."
+        return Fault(f"this model has two responses, and the task has {count}", remedy, ("type",))
+
+    def option_log_density(self, p: Values, rt: Array, option: Array) -> Array:
+        """Return `log_density` for responses that are given by their place among the options."""
+        return self.log_density(p, rt, option == 0)
+
+    def timed_mass(self, p: Values, window: tuple[float, float], is_timed: Array) -> Array:
+        """Return the chance (D, V) that a timed option is given within the window, for values (D, V, 1)."""
+        shape = next(iter(p.values())).shape[:2]
+        if self.defines("cdf"):
+            return np.diff(self._cdfs(p, window))[..., is_timed, 0].sum(axis=2)
+        flat = {name: value.ravel() for name, value in p.items()}
+        parts = [{name: value[slice(*span)] for name, value in flat.items()} for span in chunks(prod(shape), ROWS)]
+        masses = [integration_rule(self, part, window)[1][:, is_timed].sum(axis=(1, 2)) for part in parts]
+        return np.concatenate(masses).reshape(shape)
+
+    def _cdfs(self, p: Values, times: Sequence[float]) -> Array:
+        """Return the distribution function (D, V, options, times) of each response."""
+        shape = next(iter(p.values())).shape[:2]
+        rt = np.broadcast_to(np.tile(np.minimum(times, LONGEST), 2), (shape[0], 1, 2 * len(times)))
+        upper = np.broadcast_to(np.repeat([True, False], len(times)), rt.shape)
+        return np.broadcast_to(self.cdf(p, rt, upper), (*shape, rt.shape[2])).reshape(*shape, 2, -1)
+
+    def sample(self, p: Values, trials: int, rng: Rng) -> tuple[Array, Array]:
+        """Draw times and options at numbers p, from the model's simulator or else by inverting its density."""
+        if self.defines("simulate"):
+            return _checked(self.simulate(p, trials, rng), p, trials)
         times, masses = integration_rule(self, {name: np.full(1, v) for name, v in p.items()}, (0, inf), 256)
-        side = rng.random(trials) * masses.sum() < masses[0, 1].sum()
+        is_lower = rng.random(trials) * masses.sum() >= masses[0, 0].sum()
         below = np.cumsum(masses[0], axis=1) - masses[0] / 2
         quantile = rng.random(trials)
-        lower_rt, upper_rt = (np.interp(quantile * row[-1], row, times[0]) for row in below)
-        return np.where(side, upper_rt, lower_rt), side
+        upper_rt, lower_rt = (np.interp(quantile * row[-1], row, times[0]) for row in below)
+        return _checked((np.where(is_lower, lower_rt, upper_rt), ~is_lower), p, trials)
 
     @property
     def has_likelihood(self) -> bool:
@@ -70,7 +107,9 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
 
     def _split(self, p: Values) -> tuple[Values, Contaminants]:
         """Return the values that the model's own methods get, and the contaminants that are mixed in here."""
-        return (p, Contaminants()) if self._has_own_contaminants else Contaminants.split(p)
+        if self._has_own_contaminants:
+            return p, Contaminants()
+        return Contaminants.split(p, len(self.options))
 
     def cleaned_samples(self, cells: Sequence[Values], data: Trials) -> list[Trials]:
         return contaminants.trimmed(data) if any(self._split(cell)[1] for cell in cells) else [data]
@@ -78,52 +117,66 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     def dvs(self, p: Values, design: Design, cell: int) -> Mapping[str, Any]:
         return super().dvs(self._split(p)[0] if self.defines("predict") else p, design, cell)
 
-    def _window_mass(self, values: Values, window: tuple[float, float]) -> Array:
-        """Return the chance (D, V, 1 or n) that a time falls in the window."""
+    def _window_mass(self, values: Values, window: tuple[float, float], timing: Timing) -> Array:
+        """Return the chance (D, V, 1 or n) that a trial has a time, and that it falls in the window."""
         own, mixture = self._split(values)
         shape = np.broadcast_shapes(*map(np.shape, values.values()))
         p = {name: np.broadcast_to(value, shape).reshape(shape[0], -1, 1) for name, value in own.items()}
-        if self.defines("cdf"):
-            rt = np.broadcast_to(np.repeat(np.minimum(window, LONGEST), 2), (shape[0], 1, 4))
-            upper = np.broadcast_to([False, True, False, True], rt.shape)
-            mass = self.cdf(p, rt, upper) @ np.array([-1.0, -1.0, 1.0, 1.0])
-        else:
-            flat = {name: value.ravel() for name, value in p.items()}
-            parts = [{name: value[slice(*span)] for name, value in flat.items()} for span in chunks(prod(shape), ROWS)]
-            mass = np.concatenate([integration_rule(self, part, window)[1].sum(axis=(1, 2)) for part in parts])
-        return mixture.mixed_mass(mass.reshape(shape), window)
+        return mixture.mixed_mass(self.timed_mass(p, window, timing.is_timed).reshape(shape), window, timing.is_timed)
+
+    def _untimed_chance(self, values: Values, timing: Timing) -> Array:
+        """Return the chance that a trial times out, or ends in a response that is never timed."""
+        return np.maximum(1 - self._window_mass(values, (0, timing.deadline), timing), 0)
+
+    def _kept_chance(self, values: Values, design: Design) -> Array:
+        """Return the chance that `rt_range` keeps a trial."""
+        chance = self._window_mass(values, design.timed_range, design.timing)
+        return chance + self._untimed_chance(values, design.timing) if design.timing.censors else chance
 
     def terms(self, cells: Sequence[Values], data: Trials, out: Array) -> None:
+        is_trial = ~np.isnan(data["rt"])
         for c, cell in enumerate(cells):
             values = by_stimulus(cell, data.design, out.shape[:2])
+            # Padding is left out, as far as all the data sets have it, or one has nothing else.
+            width = np.count_nonzero(is_trial[:, c].any(axis=0))
+            out[:, :, c, width:] = 0
+            if not width:
+                continue
             rows: slice | Array = slice(None)
-            present = ~np.isnan(data["rt"][:, c, 0])
-            if not present.all():
+            if not is_trial[:, c, 0].all():
                 out[:, :, c] = 0
-                if not present.any():
-                    continue
-                rows = np.flatnonzero(present)
-                values = {name: value[rows] for name, value in values.items()}
-            p, mixture = self._split(values)
-            rt = data["rt"][rows, None, c]
-            terms = mixture.mixed(self.log_density(p, rt, data["upper"][rows, None, c]), rt)
-            if data.design.is_truncated:
-                mass = self._window_mass(values, data.design.rt_range)
-                terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
-            out[rows, :, c] = terms
+                rows = np.flatnonzero(is_trial[:, c, 0])
+            values = {name: value[rows, :, :width] for name, value in values.items()}
+            trials = data["rt"][rows, None, c, :width], data["option"][rows, None, c, :width]
+            out[rows, :, c, :width] = self._cell_terms(values, *trials, data.design)
+
+    def _cell_terms(self, values: Values, rt: Array, option: Array, design: Design) -> Array:
+        p, mixture = self._split(values)
+        untimed = np.flatnonzero((rt == UNTIMED).any(axis=(0, 1))) if design.timing.censors else ()
+        times = np.where(rt == UNTIMED, np.nan, rt) if len(untimed) else rt
+        terms = mixture.mixed(self.option_log_density(p, times, option), times)
+        if len(untimed):
+            own = {name: value[..., untimed] if value.shape[2] > 1 else value for name, value in values.items()}
+            log_chance = np.log(self._untimed_chance(own, design.timing))
+            terms = np.broadcast_to(terms, (*log_chance.shape[:2], rt.shape[2])).copy()
+            terms[..., untimed] = np.where(rt[..., untimed] == UNTIMED, log_chance, terms[..., untimed])
+        if design.is_truncated:
+            mass = self._kept_chance(values, design)
+            terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
+        return terms
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:
         viable = np.ones(count, bool)
         if design.is_truncated and self.has_likelihood:
             for cell in cells:
                 p = {name: value[:, None] for name, value in by_stimulus(cell, design, (count,)).items()}
-                viable &= (self._window_mass(p, design.rt_range) > LEAST_MASS).all(axis=(1, 2))
+                viable &= (self._kept_chance(p, design) > LEAST_MASS).all(axis=(1, 2))
         return viable
 
     def draw(self, cells: Sequence[Values], design: Design, datasets: int, rng: Rng) -> Trials:
         shape = (datasets, len(cells), max(row[0] for row in design.trials))
         rt = np.full(shape, np.nan)
-        upper = np.zeros(shape, bool)
+        option = np.zeros(shape, np.int8)
         stimuli = []
         for c, (cell, (trials,)) in enumerate(zip(cells, design.trials)):
             presentation = (
@@ -137,82 +190,99 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
             used, place = np.unique(presentation.stimulus, return_inverse=True)
             values = by_stimulus(cell, design, (datasets,))
             rows = {name: value[:, used.clip(max=value.shape[1] - 1)].ravel() for name, value in values.items()}
-            drawn = self.draw_rows(rows, int(presentation.repeat.max()) + 1, design.rt_range, rng)
-            for whole, part in zip((rt, upper), drawn):
+            drawn = self.draw_rows(rows, int(presentation.repeat.max()) + 1, design, rng)
+            for whole, part in zip((rt, option), drawn):
                 whole[:, c, :trials] = part.reshape(datasets, len(used), -1)[:, place, presentation.repeat]
-        return response_times(
-            design, np.isfinite(rt).astype(float), rt, upper, given=given_of(design, datasets, stimuli)
-        )
+        weights = 1.0 - np.isnan(rt)
+        return response_times(design, weights, rt, option, given=given_of(design, datasets, stimuli))
 
-    def draw_rows(self, rows: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
-        """Return times and responses (R, trials) within the window, for values (R,)."""
+    def draw_rows(self, rows: Values, trials: int, design: Design, rng: Rng) -> tuple[Array, Array]:
+        """Return the times and options (R, trials) that the design records, for values (R,)."""
         count = len(next(iter(rows.values())))
-        rt, upper = zip(*(self.within(p, trials, window, rng) for p in rows_of(rows, count)))
-        return np.array(rt), np.array(upper)
+        rt, option = zip(*(self._draw_row(p, trials, design, rng) for p in rows_of(rows, count)))
+        return np.array(rt), np.array(option)
 
-    def within(self, values: Values, trials: int, window: tuple[float, float], rng: Rng) -> tuple[Array, Array]:
-        """Simulate, drawing again for the trials that fall outside the window."""
+    def _draw_row(self, values: Values, trials: int, design: Design, rng: Rng) -> tuple[Array, Array]:
+        """Simulate, drawing again for the trials that fall outside `rt_range`."""
         p, mixture = self._split(values)
         times: list[Array] = []
-        sides = []
+        options = []
         found = 0
         drawn = 0
         while found < trials:
             if drawn > max(trials, 100) * 3 / LEAST_MASS:
                 raise bad_output("almost no response falls within `rt_range`; widen it, or narrow the ranges", p)
             size = min(max(trials, drawn), max(trials, MOST_DRAWS))
-            rt, upper = mixture.mixed_trials(*_checked(self.simulate(p, size, rng), p, size), rng)
-            kept = (window[0] <= rt) & (rt <= window[1])
+            rt, option = design.timing.recorded(*mixture.mixed_trials(*self.sample(p, size, rng), rng))
+            kept = is_kept(rt, design.rt_range)
             times.append(rt[kept])
-            sides.append(upper[kept])
+            options.append(option[kept])
             found += len(times[-1])
             drawn += size
-        return np.concatenate(times)[:trials], np.concatenate(sides)[:trials]
+        return np.concatenate(times)[:trials], np.concatenate(options)[:trials]
 
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
         if design.covariates:
             return super().expected(cells, design, datasets)
-        return self._expected(cells, design, datasets, design.rt_range[1])
+        return self._expected(cells, design, datasets, inf)
 
     def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
         """Contaminants count up to the participant's slowest response, or they would swamp the mean and variance."""
-        slowest = float(np.nanmax(data["rt"]))
+        slowest = float(data["rt"].max(where=np.isfinite(data["rt"]), initial=0))
         if not data.design.covariates:
             return self._expected(cells, data.design_of(0), 1, slowest).summaries()
-        if not self._has_own_contaminants:
+        if not (self._has_own_contaminants or data.design.timing.censors):
             cells = [{**cell, **self._split(cell)[1].ending_at(slowest)} for cell in cells]
         return self.expected(cells, data.design_of(0), 1).summaries()
 
-    def _nodes(self, values: Values, design: Design, rows: int) -> tuple[Array, Array]:
-        """Return times (R, n) and the mass (R, 2, n) of each response there, for one cell without contaminants."""
-        p = self._split(values)[0]
+    def _nodes(self, values: Values, design: Design, rows: int) -> tuple[Array, Array, Array]:
+        """Return one cell's times (R, n), the mass (R, options, n) at each, and the chance (R,) of a trial without one.
+
+        Contaminants are in that chance, but not in the masses.
+        """
+        p, mixture = self._split(values)
+        timing = design.timing
         if self.has_likelihood:
-            return integration_rule(self, p, design.rt_range)
+            shaped = {name: value[:, None, None] for name, value in values.items()}
+            untimed = self._untimed_chance(shaped, timing).ravel() if timing.censors else np.zeros(rows)
+            return *integration_rule(self, p, design.timed_range), untimed
         times = np.empty((rows, self.simulations))
-        upper = np.empty(times.shape, bool)
+        option = np.empty(times.shape, int)
         for row, one in enumerate(rows_of(p, rows)):
-            rng = np.random.default_rng(self.seed)
-            times[row], upper[row] = _checked(self.simulate(one, self.simulations, rng), one, self.simulations)
-        inside = (design.rt_range[0] <= times) & (times <= design.rt_range[1])
-        return times, np.stack([inside & ~upper, inside & upper], axis=1) / self.simulations
+            times[row], option[row] = self.sample(one, self.simulations, np.random.default_rng(self.seed))
+        low, high = design.timed_range
+        inside = (low <= times) & (times <= high)
+        masses = np.stack([inside & (option == each) for each in range(len(self.options))], axis=1) / self.simulations
+        timed = np.mean(timing.recorded(times, option)[0] < UNTIMED, axis=1)
+        return times, masses, 1 - mixture.mixed_mass(timed, (0, timing.deadline), timing.is_timed)
 
     def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_contaminant: float) -> Trials:
+        timing = design.timing
+        earliest, latest = design.timed_range
         parts = []
         for cell in cells:
             values = {name: np.broadcast_to(value, datasets) for name, value in cell.items()}
-            own = self._nodes(values, design, datasets)
-            parts.append(self._split(values)[1].mixed_nodes(*own, (design.rt_range[0], latest_contaminant)))
-        width = max(times.shape[1] for times, _ in parts)
-        rt = np.ones((datasets, len(cells), 2, width))
-        masses = np.zeros(rt.shape)
-        for c, (times, mass) in enumerate(parts):
-            rt[:, c, :, : times.shape[1]] = times[:, None]
-            masses[:, c, :, : times.shape[1]] = mass
-        rt = rt.reshape(datasets, len(cells), -1)
-        masses = masses.reshape(rt.shape)
-        weights = masses / np.maximum(masses.sum(axis=2, keepdims=True), 1e-300) * np.array(design.trials)
-        upper = np.broadcast_to(np.arange(rt.shape[2]) >= rt.shape[2] // 2, rt.shape)
-        return response_times(design, weights, rt, upper)
+            times, masses, untimed = self._nodes(values, design, datasets)
+            times, masses = self._split(values)[1].mixed_nodes(
+                times, masses, (earliest, min(latest, latest_contaminant))
+            )
+            timed_options = np.flatnonzero(timing.is_timed)
+            rt = np.tile(times, len(timed_options))
+            option = np.broadcast_to(timed_options.repeat(times.shape[1]), rt.shape)
+            masses = masses[:, timed_options].reshape(rt.shape)
+            if timing.censors:
+                rt = np.column_stack([rt, np.full(datasets, UNTIMED)])
+                option = np.column_stack([option, np.full(datasets, timing.untimed)])
+                masses = np.column_stack([masses, untimed])
+            shares = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+            parts.append(response_times(design, shares[:, None], rt[:, None], option[:, None]))
+        # Stacking pads the cells to one length, and then they move from the axis of the data sets to their own.
+        whole = Trials.stack(parts)
+        shares, rt, option = (
+            array.reshape(len(cells), datasets, -1).swapaxes(0, 1)
+            for array in (whole.weights, whole["rt"], whole["option"])
+        )
+        return response_times(design, shares * np.array(design.trials), rt, option)
 
     def check(self, cells: Sequence[Values], design: Design) -> None:
         """A user's density may lack some mass, as where a race can fail to end, but may not have too much."""
@@ -230,16 +300,27 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     def simulated_terms(self, p: Values, design: Design, data: Trials, rng: Rng) -> Array:
         own, mixture = self._split(p)
         # A kernel would blur the edges of a sample that is cut to the window, so it gets the whole sample.
-        times, upper = _checked(self.simulate(own, self.simulations, rng), own, self.simulations)
-        low, high = design.rt_range
-        mass = mixture.mixed_mass(np.mean((times >= low) & (times <= high)), design.rt_range)
-        log_density = mixture.mixed(
-            sample_log_density(times, upper, data["rt"][:, 0], data["upper"][:, 0]), data["rt"][:, 0]
-        )
-        return log_density - (np.log(mass) if mass * self.simulations >= LEAST_INSIDE else inf)
+        times, option = self.sample(own, self.simulations, rng)
+        rt = data["rt"][:, 0]
+        timed_rt = np.where(rt == UNTIMED, np.nan, rt)
+        terms = mixture.mixed(sample_log_density(times, option == 0, timed_rt, data["option"][:, 0] == 0), timed_rt)
+
+        timing = design.timing
+        recorded = timing.recorded(times, option)[0]
+
+        def chance(window: tuple[float, float]) -> float:
+            share = np.mean(is_kept(recorded, window) & (recorded < UNTIMED))
+            return float(mixture.mixed_mass(share, window, timing.is_timed))
+
+        # Half a trial keeps it possible to have no time, where none of the sample lacks one.
+        untimed = max(1 - chance((0, timing.deadline)), 0.5 / self.simulations) if timing.censors else 0.0
+        kept = chance(design.timed_range) + untimed
+        log_kept = np.log(kept) if kept * self.simulations >= LEAST_INSIDE else inf
+        return np.where(rt == UNTIMED, np.log(untimed), terms) - log_kept
 
 
 def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
+    """Return the times and the options of what a user's simulator has returned."""
     if not isinstance(result, tuple | list) or [np.shape(part) for part in result] != [(trials,)] * 2:
         raise bad_output(f"simulate must return (rt, upper), two arrays of shape ({trials},)", p)
     rt = np.asarray(result[0], float)
@@ -249,4 +330,4 @@ def _checked(result: Any, p: Values, trials: int) -> tuple[Array, Array]:
         raise bad_output(f"simulate gave no response (NaN, or no positive time) on {lost} of {trials} trials", p)
     if upper.dtype != bool and not np.isin(upper, (0, 1)).all():
         raise bad_output("simulate gave a response that is neither true (1) nor false (0)", p)
-    return rt, upper.astype(bool, copy=False)
+    return rt, (upper == 0).astype(np.int8)

@@ -1,9 +1,10 @@
 """Integrating any density of response times, with nodes that crowd where it changes."""
 
+from typing import Any, Protocol
+
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.public import ResponseTimeModel
 from mfa_cli.numerics.quadrature import adapt_panels, gauss_nodes
 from mfa_cli.parameters.parameter import Values
 
@@ -18,27 +19,36 @@ EQUALISING = 0.7
 """Each response's density is divided by this power of its peak, since the rarer one has a shape of its own."""
 
 
+class TimedDensity(Protocol):
+    options: tuple[str, ...]
+
+    def option_log_density(self, p: Values, rt: Array, option: Array) -> Array: ...
+
+    def earliest(self, p: Values) -> Any: ...
+
+
 def integration_rule(
-    model: ResponseTimeModel, p: Values, window: tuple[float, float], panels: int = PANELS
+    model: TimedDensity, p: Values, window: tuple[float, float], panels: int = PANELS
 ) -> tuple[Array, Array]:
-    """Return times (R, n) and the mass (R, 2, n) of the lower and upper response at each, for values (R,)."""
+    """Return times (R, n) and the mass (R, options, n) of each response at each, for values (R,)."""
+    options = len(model.options)
     shaped = {name: value[:, None, None] for name, value in p.items()}
 
     def density(times: Array) -> Array:
         rows, count = times.shape
-        upper = np.broadcast_to(np.repeat([False, True], count), (rows, 1, 2 * count))
+        option = np.broadcast_to(np.arange(options).repeat(count), (rows, 1, options * count))
         with np.errstate(all="ignore"):
-            values = model.log_density(shaped, np.tile(times, 2)[:, None], upper)
+            values = model.option_log_density(shaped, np.tile(times, options)[:, None], option)
         # As in a likelihood, a time whose density is undefined is impossible.
-        return np.nan_to_num(np.exp(values), posinf=np.inf).reshape(rows, 2, count)
+        return np.nan_to_num(np.exp(values), posinf=np.inf).reshape(rows, options, count)
 
     rows = len(next(iter(p.values())))
     start = np.maximum(model.earliest(p), np.full(rows, window[0], float))
     span = np.maximum(min(window[1], LONGEST) - start, 1e-9)
     edges = start[:, None] + span[:, None] * FIRST_EDGES
     for count in (ROUGH_PANELS, panels):
-        both = density(edges)
-        peaks = both.max(axis=2, keepdims=True) + 1e-300
-        edges = adapt_panels(edges, (both / peaks**EQUALISING).sum(axis=1), count)
+        by_option = density(edges)
+        peaks = by_option.max(axis=2, keepdims=True) + 1e-300
+        edges = adapt_panels(edges, (by_option / peaks**EQUALISING).sum(axis=1), count)
     times, weights = gauss_nodes(edges, NODES_PER_PANEL)
     return times, density(times) * weights[:, None]

@@ -7,6 +7,9 @@ and a' = v^2 / 2 - mu v - DECAY. With w = mu - v that leaves
 
 whose solution neither dies away nor piles up at one bound. So both responses keep their relative accuracy
 however late, and the steps can grow with t. In the basis P(k) - P(k + 2) each step is a banded system.
+
+A leak k adds k ((x q)_x + v x q), and changes the rate at which q drains. DECAY then gives way to a rate that follows
+the measured one, as the tilt follows the drift.
 """
 
 from typing import NamedTuple
@@ -14,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline, routine
-from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, absolute, load, spread, store
 from mfa_cli.models.diffusion.kernels.series import DECAY
 from mfa_cli.models.diffusion.kernels.start import Starts, seen_from, start_node
+from mfa_cli.numerics.simd.compiled import inline, routine
+from mfa_cli.numerics.simd.elementary import exp, log
+from mfa_cli.numerics.simd.lanes import WIDTH, Lanes, absolute, load, spread, store
 
 LAG = 0.25
 """The tilt follows the drift with this time constant, in units of b^2."""
@@ -27,7 +30,8 @@ NOW = 49 / 20
 RING = 8
 """Past steps are kept at their number modulo this."""
 LEFT3, LEFT2, LEFT1, DIAGONAL, RIGHT1, RIGHT2, RIGHT3, STIFFNESS = range(8)
-"""These are the columns of `TimeGrid.bands`."""
+PLAIN, LEAKY = range(2)
+"""These are the columns and the layers of `TimeGrid.bands`."""
 
 
 class _Row(NamedTuple):
@@ -52,22 +56,45 @@ def _history(past: Array, k: int, node: int) -> Lanes:
 
 
 @inline
-def _eliminate(bands: Array, step: float, w: Lanes, node: int, past: Array, rows: Array) -> None:
+def _following(past: Array, row: int, node: int, step: float, target: Lanes) -> Lanes:
+    """Return the next value of something that follows a target with the time constant LAG."""
+    return (_history(past, row, node) + step / LAG * target) * (1 / (NOW + step / LAG))
+
+
+@inline
+def _entry(bands: Array, k: int, diagonal: int, plain: Lanes, leaky: Lanes) -> Lanes:
+    return plain * bands[PLAIN, k, diagonal] - leaky * bands[LEAKY, k, diagonal]
+
+
+class _Step(NamedTuple):
+    """One step's length, and the coefficients of the equation at its end."""
+
+    length: float
+    w: Lanes
+    decay: Lanes
+    leak: Lanes
+    tilt: Lanes
+
+
+@inline
+def _eliminate(bands: Array, step: _Step, node: int, past: Array, rows: Array) -> None:
     """Bring one step's system to triangular form, and put each `_Row` into `rows` (modes, 4, 8)."""
-    mass = NOW - DECAY * step
-    push = w * step
+    mass = NOW - step.decay * step.length
+    push = step.w * step.length
+    pull = step.leak * step.length
+    tilted_pull = pull * step.tilt
     zero = spread(0.0)
     third = second = last = _Row(zero, zero, zero, zero)
-    for k in range(len(bands)):
-        left3 = push * bands[k, LEFT3]
-        left2 = mass * bands[k, LEFT2] - left3 * third.right1
-        left1 = push * bands[k, LEFT1] - left3 * third.right2 - left2 * second.right1
-        diagonal = mass * bands[k, DIAGONAL] + step * bands[k, STIFFNESS]
+    for k in range(bands.shape[1]):
+        left3 = _entry(bands, k, LEFT3, push, tilted_pull)
+        left2 = _entry(bands, k, LEFT2, mass, pull) - left3 * third.right1
+        left1 = _entry(bands, k, LEFT1, push, tilted_pull) - left3 * third.right2 - left2 * second.right1
+        diagonal = _entry(bands, k, DIAGONAL, mass, pull) + step.length * bands[PLAIN, k, STIFFNESS]
         scale = 1.0 / (diagonal - left3 * third.right3 - left2 * second.right2 - left1 * last.right1)
         row = _Row(
-            (push * bands[k, RIGHT1] - left2 * second.right3 - left1 * last.right2) * scale,
-            (mass * bands[k, RIGHT2] - left1 * last.right3) * scale,
-            push * bands[k, RIGHT3] * scale,
+            (_entry(bands, k, RIGHT1, push, tilted_pull) - left2 * second.right3 - left1 * last.right2) * scale,
+            (_entry(bands, k, RIGHT2, mass, pull) - left1 * last.right3) * scale,
+            _entry(bands, k, RIGHT3, push, tilted_pull) * scale,
             (_history(past, k, node) - left3 * third.target - left2 * second.target - left1 * last.target) * scale,
         )
         for entry in range(4):
@@ -89,9 +116,9 @@ def _substitute(rows: Array, q: Array) -> None:
 @inline
 def _remember(bands: Array, q: Array, slot: int, past: Array) -> None:
     """Keep the mass matrix times q, which is what later steps need of it."""
-    for k in range(len(bands)):
-        weighted = bands[k, LEFT2] * load(q, k) + bands[k, DIAGONAL] * load(q, k + 2)
-        store(past, (k, slot), weighted + bands[k, RIGHT2] * load(q, k + 4))
+    for k in range(bands.shape[1]):
+        weighted = bands[PLAIN, k, LEFT2] * load(q, k) + bands[PLAIN, k, DIAGONAL] * load(q, k + 2)
+        store(past, (k, slot), weighted + bands[PLAIN, k, RIGHT2] * load(q, k + 4))
 
 
 @inline
@@ -111,35 +138,43 @@ def _project(starts: Starts, tilt: Lanes, shift: Lanes, rule: Array, modes: int,
 
 @routine
 def solve_late(
-    problems: Array, first: int, drift: Array, tilt: Lanes, shift: Lanes, steps: Array, bands: Array,
-    rule: Array, since: int, growth: Array, out: Array,
+    problems: Array, first: int, drift: Array, leak: Array, is_leaky: bool, tilt: Lanes, shift: Lanes,
+    steps: Array, bands: Array, rule: Array, since: int, growth: Array, out: Array,
 ) -> None:  # fmt: skip
     """Fill out (2, N, 8) from node `since` on with the log densities less a, and `growth` with a'.
 
     `tilt` is v at first, and `shift` is added to the start point.
     """
-    modes = len(bands)
-    # After the modes, `past` has a row each for the tilt and for the integrals of q and of x q.
+    modes = bands.shape[1]
+    # After the modes, `past` has a row each for the tilt, the decay and the integrals of q and of x q.
     tilt_row = modes
-    total_row = modes + 1
-    mean_row = modes + 2
-    past = np.zeros((modes + 3, RING, WIDTH))
+    decay_row = modes + 1
+    total_row = modes + 2
+    mean_row = modes + 3
+    past = np.zeros((modes + 4, RING, WIDTH))
     rows = np.zeros((modes, 4, WIDTH))
     q = np.zeros((modes + 5, WIDTH))
     _project(seen_from(-1.0, problems, first), tilt, shift, rule, modes, past)
     store(past, tilt_row, tilt)
+    decay = spread(DECAY)
+    store(past, decay_row, decay)
     # The first steps span next to no time, so the state before them counts as constant.
-    for k in range(modes + 1):
+    for row in range(decay_row + 1):
         for slot in range(1, RING):
-            store(past, (k, slot), load(past, k))
+            store(past, (row, slot), load(past, row))
     for node in range(len(drift)):
         step = steps[node]
         mu = load(drift, node)
         slot = node & (RING - 1)
-        v = (_history(past, tilt_row, node) + step / LAG * mu) * (1 / (NOW + step / LAG))
+        k = load(leak, node)
+        v = _following(past, tilt_row, node, step, mu)
         w = mu - v
-        _eliminate(bands, step, w, node, past, rows)
-        _substitute(rows, q)
+        for attempt in range(1 + is_leaky):
+            if attempt:
+                draining = decay - (NOW - _history(past, total_row, node) / (2.0 * load(q, 2))) * (1 / step)
+                decay = _following(past, decay_row, node, step, draining if node >= RING else decay)
+            _eliminate(bands, _Step(step, w, decay, k, v), node, past, rows)
+            _substitute(rows, q)
         _remember(bands, q, slot, past)
         # Only the first three coefficients enter the integrals of q, x q and x^2 q.
         total = 2.0 * load(q, 2)
@@ -147,12 +182,14 @@ def solve_late(
         square = 0.4 * load(q, 2) + 4 / 15 * load(q, 4)
         if node >= since:
             # The flux is the equation tested with (1 +- x) / 2, which converges far faster than q_x(+-1).
-            even = (_history(past, total_row, node) - NOW * total) * (1 / step) + DECAY * total - w * mean / LAG
-            odd = (_history(past, mean_row, node) - NOW * mean) * (1 / step) + DECAY * mean
-            odd += w * (total - square / LAG)
+            gain = k * v - w / LAG
+            even = (_history(past, total_row, node) - NOW * total) * (1 / step) + decay * total + gain * mean
+            odd = (_history(past, mean_row, node) - NOW * mean) * (1 / step) + (decay - k) * mean
+            odd += w * total + gain * square
             store(out, (0, node), log(0.5 * absolute(even - odd)) - v)
             store(out, (1, node), log(0.5 * absolute(even + odd)) + v)
         store(past, (tilt_row, slot), v)
+        store(past, (decay_row, slot), decay)
         store(past, (total_row, slot), total)
         store(past, (mean_row, slot), mean)
-        store(growth, node, v * (0.5 * v - mu) - DECAY)
+        store(growth, node, v * (0.5 * v - mu) - decay)

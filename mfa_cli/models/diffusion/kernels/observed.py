@@ -5,23 +5,12 @@ import math
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline, kernel, routine
 from mfa_cli.models.diffusion.kernels.delays import LOG_HEIGHT, LONGEST, MEAN, PRECISION, SHORTEST
-from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import (
-    WIDTH,
-    Lanes,
-    largest,
-    load,
-    maximum,
-    minimum,
-    spread,
-    sqrt,
-    store,
-    where,
-)
 from mfa_cli.models.diffusion.kernels.start import NODES, B
 from mfa_cli.models.diffusion.kernels.table import Edge, View, accumulate, leading_edge, read, root_of, time_of, view_of
+from mfa_cli.numerics.simd.compiled import inline, kernel, routine
+from mfa_cli.numerics.simd.elementary import exp, log
+from mfa_cli.numerics.simd.lanes import WIDTH, Lanes, largest, load, maximum, minimum, spread, sqrt, store, where
 
 DEPTH = 16.0
 """The integrand counts where its log is within this of the largest."""

@@ -3,10 +3,10 @@
 import math
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline, kernel
-from mfa_cli.models.diffusion.kernels.elementary import cos_sin, exp, log
-from mfa_cli.models.diffusion.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 from mfa_cli.models.diffusion.kernels.start import CENTRE, SD_DRIFT, B, seen_from, start_node, within_reach
+from mfa_cli.numerics.simd.compiled import inline, kernel
+from mfa_cli.numerics.simd.elementary import cos_sin, exp, log
+from mfa_cli.numerics.simd.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 
 DECAY = math.pi**2 / 8
 """This is the rate at which a process without drift leaves the strip in the long run."""

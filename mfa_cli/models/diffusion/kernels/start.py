@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline
-from mfa_cli.models.diffusion.kernels.elementary import log
-from mfa_cli.models.diffusion.kernels.lanes import Lanes, load, maximum, minimum, sqrt
+from mfa_cli.numerics.simd.compiled import inline
+from mfa_cli.numerics.simd.elementary import log
+from mfa_cli.numerics.simd.lanes import Lanes, load, maximum, minimum, sqrt
 
 PROBLEM_ROWS = 7
 B, CENTRE, HALF, ALPHA, LOG_BETA, SD_DRIFT, NODES = range(PROBLEM_ROWS)

@@ -8,21 +8,10 @@ import math
 from typing import NamedTuple
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline, routine
-from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import (
-    Lanes,
-    floor,
-    load,
-    maximum,
-    minimum,
-    runs,
-    spread,
-    sqrt,
-    summed,
-    where,
-)
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
+from mfa_cli.numerics.simd.compiled import inline, routine
+from mfa_cli.numerics.simd.elementary import exp, log
+from mfa_cli.numerics.simd.lanes import Lanes, floor, load, maximum, minimum, runs, spread, sqrt, summed, where
 
 KNEE = 0.25
 """This is the time at which the spacing of the nodes turns from a fourth power to geometric."""

@@ -3,24 +3,25 @@
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.models.diffusion.kernels.compiled import inline, kernel, routine
-from mfa_cli.models.diffusion.kernels.early import solve_early
-from mfa_cli.models.diffusion.kernels.elementary import exp, log
-from mfa_cli.models.diffusion.kernels.lanes import (
+from mfa_cli.models.diffusion.kernels.early import Frame, solve_early
+from mfa_cli.models.diffusion.kernels.late import solve_late
+from mfa_cli.models.diffusion.kernels.series import drift_exponent
+from mfa_cli.models.diffusion.kernels.start import CENTRE, HALF, NODES, SD_DRIFT, B
+from mfa_cli.numerics.simd.compiled import inline, kernel, routine
+from mfa_cli.numerics.simd.elementary import exp, log
+from mfa_cli.numerics.simd.lanes import (
     WIDTH,
     Lanes,
     absolute,
     largest,
     load,
     maximum,
+    minimum,
     spread,
     sqrt,
     store,
     where,
 )
-from mfa_cli.models.diffusion.kernels.late import solve_late
-from mfa_cli.models.diffusion.kernels.series import drift_exponent
-from mfa_cli.models.diffusion.kernels.start import CENTRE, HALF, NODES, SD_DRIFT, B
 
 OVERLAP = 4
 """Both solvers compute this many nodes."""
@@ -32,6 +33,12 @@ ONSET_NODES = 16
 """The first nodes span next to no time, and a drift may be infinite at 0, so their roughness does not count."""
 CLOSING_IN = 0.5
 """The mean path closes in on a bound once it has covered this share of the distance."""
+LARGEST_LOG_SCALE = 100.0
+RARE = -3.0
+"""Below this log density, a gap between the solvers counts in proportion to the density."""
+LEAST_IMPORTANCE = 0.02
+VANISHED = -200
+"""It counts this much at least, down to a log density of VANISHED. Under a leak, rounding errors come far sooner."""
 GAP, ROUGHNESS, HASTE = range(3)
 """These are the rows of `errors`: the largest gap between the two solvers, `_roughness` and `_haste`."""
 
@@ -75,7 +82,7 @@ def _haste(path: Array, centre: Lanes, times: Array, steps: Array) -> Lanes:
 
 @routine
 def _soften(
-    drift: Array, steady: Lanes, near: Lanes, times: Array, steps: Array, taken: Array, moved: Array
+    drift: Array, scale: Array, steady: Lanes, near: Lanes, times: Array, steps: Array, taken: Array, moved: Array
 ) -> Lanes:  # fmt: skip
     """Fade the drift in from a steady one, and return the displacement that this takes away.
 
@@ -84,14 +91,39 @@ def _soften(
     """
     rate = FADE / maximum(near * near, TINY)
     for node in range(len(drift)):
-        store(taken, node, (load(drift, node) - steady) * exp(-rate * times[node]))
-        store(drift, node, load(drift, node) - load(taken, node))
+        excess = (load(drift, node) - steady) * exp(-rate * times[node])
+        store(drift, node, load(drift, node) - excess)
+        store(taken, node, excess * load(scale, node))
     _integrate(taken, steps, moved)
     return load(moved, len(drift) - 3)
 
 
+@routine
+def _fill_frame(drift: Array, leak: Array, times: Array, steps: Array, work: Array, frame: Frame) -> None:
+    """Scale a process so that it has no leak."""
+    _integrate(leak, steps, work)
+    nodes = len(drift)
+    for node in range(nodes):
+        store(frame.scale, node, exp(minimum(load(work, min(node, nodes - 3)), LARGEST_LOG_SCALE)))
+    for node in range(nodes):
+        store(work, node, load(frame.scale, node) * load(frame.scale, node) - 1.0)
+    _integrate(work, steps, frame.variance)
+    for node in range(nodes - 2):
+        store(frame.variance, node, load(frame.variance, node) + times[node])
+    for node in range(nodes):
+        store(work, node, load(frame.scale, node) * load(drift, node))
+    _integrate(work, steps, frame.path)
+
+
 @inline
-def _join(early: Array, late: Array, grown: Array, first: int, out: Array) -> Lanes:
+def _importance(log_density: Lanes, is_leaky: bool) -> Lanes:
+    """Return how much an error counts where the density is this low, and so few trials lie."""
+    least = where(log_density > VANISHED, 0.0 if is_leaky else LEAST_IMPORTANCE, 0.0)
+    return maximum(minimum(exp(log_density - RARE), 1.0), least)
+
+
+@inline
+def _join(early: Array, late: Array, grown: Array, is_leaky: bool, first: int, out: Array) -> Lanes:
     """Fill out with the early solution and then the late one, and return their largest gap where they overlap."""
     switch = early.shape[1]
     gap = spread(0.0)
@@ -100,36 +132,43 @@ def _join(early: Array, late: Array, grown: Array, first: int, out: Array) -> La
             value = load(late, (side, node)) + load(grown, node)
             if node < switch:
                 if node >= switch - OVERLAP:
-                    gap = maximum(absolute(value - load(early, (side, node))), gap)
+                    before = load(early, (side, node))
+                    gap = maximum(absolute(value - before) * _importance(maximum(value, before), is_leaky), gap)
                 value = load(early, (side, node))
             store(out, (side, node, first), value)
     return gap
 
 
 @inline
-def _add_drift_variability(centre: Lanes, sd: Lanes, path: Array, times: Array, first: int, out: Array) -> None:
+def _add_drift_variability(centre: Lanes, sd: Lanes, frame: Frame, first: int, out: Array) -> None:
     """Average the densities in `out` over a normal constant that is added to the drift."""
     for side in range(2):
-        distance = 2.0 * side - 1.0 - centre
         for node in range(out.shape[1]):
-            t = spread(times[node])
-            exponent = drift_exponent(t, distance - load(path, node), spread(0.0), sd * sd)
+            t = load(frame.variance, node)
+            distance = (2.0 * side - 1.0) * load(frame.scale, node) - centre - load(frame.path, node)
+            exponent = drift_exponent(t, distance, spread(0.0), sd * sd)
             store(out, (side, node, first), load(out, (side, node, first)) + exponent - 0.5 * log(1.0 + sd * sd * t))
 
 
 @kernel
 def tabulate(
-    problems: Array, drifts: Array, times: Array, steps: Array, pairs: Array, bands: Array, rule: Array,
-    out: Array, errors: Array,
+    problems: Array, drifts: Array, leaks: Array, times: Array, steps: Array, pairs: Array, bands: Array,
+    rule: Array, out: Array, errors: Array,
 ) -> None:  # fmt: skip
-    """Fill out (2, N, J) with the log density at the lower and upper bound, from drifts (N + 2, J).
+    """Fill out (2, N, J) with the log density at the lower and upper bound, from `Coefficients` (N + 2, J).
 
-    `errors` (3, J) gets the estimates of their error. Drift variability is right only for a fixed start.
+    `errors` (3, J) gets the estimates of their error. Drift variability is right only for a fixed start, and for a leak
+    that comes from moving bounds alone.
     """
     nodes = len(drifts)
     switch = len(pairs)
     drift = np.zeros((nodes, WIDTH))
+    leak = np.zeros((nodes, WIDTH))
     path = np.zeros((nodes, WIDTH))
+    is_leaky = len(leaks) > 0
+    frame = Frame(np.ones((nodes, WIDTH)), np.zeros((nodes, WIDTH)), np.zeros((nodes, WIDTH)) if is_leaky else path)
+    for node in range(nodes):
+        store(frame.variance, node, spread(times[node]))
     growth = np.zeros((nodes, WIDTH))
     grown = np.zeros((nodes, WIDTH))
     early = np.zeros((2, switch, WIDTH))
@@ -140,19 +179,28 @@ def tabulate(
         centre = load(problems, (CENTRE, first))
         sd = load(problems, (SD_DRIFT, first)) * b
         for node in range(nodes):
-            store(drift, node, load(drifts, (node, first)) * b)
+            store(drift, node, load(drifts, (node, first)))
         _integrate(drift, steps, path)
-        store(errors, (ROUGHNESS, first), _roughness(drift, steps, load(problems, (NODES, first))))
+        needed = load(problems, (NODES, first))
+        roughness = _roughness(drift, steps, needed)
+        if is_leaky:
+            for node in range(nodes):
+                store(leak, node, load(leaks, (node, first)))
+            _fill_frame(drift, leak, times, steps, growth, frame)
+            roughness = maximum(_roughness(leak, steps, needed), roughness)
+        store(errors, (ROUGHNESS, first), roughness)
         store(errors, (HASTE, first), _haste(path[:switch], centre, times, steps))
-        solve_early(problems, first, drift, path, times, pairs, rule, work, early)
+        solve_early(problems, first, drift, leak, is_leaky, frame, times, pairs, rule, work, early)
 
         tilt = load(path, switch - 1) / times[switch - 1]
         near = 1.0 - absolute(centre) - load(problems, (HALF, first))
         # `growth` and `grown` serve as work space until the late solver fills them.
-        shift = _soften(drift, tilt, near, times, steps, growth, grown)
-        solve_late(problems, first, drift, tilt, shift, steps, bands, rule, switch - OVERLAP, growth, late)
+        shift = _soften(drift, frame.scale, tilt, near, times, steps, growth, grown)
+        solve_late(
+            problems, first, drift, leak, is_leaky, tilt, shift, steps, bands, rule, switch - OVERLAP, growth, late
+        )
         _integrate(growth, steps, grown)
 
-        store(errors, (GAP, first), _join(early, late, grown, first, out))
+        store(errors, (GAP, first), _join(early, late, grown, is_leaky, first, out))
         if largest(sd) > 0:
-            _add_drift_variability(centre, sd, path, times, first, out)
+            _add_drift_variability(centre, sd, frame, first, out)

@@ -2,8 +2,8 @@
 
 import math
 
-from mfa_cli.models.diffusion.kernels.compiled import inline
-from mfa_cli.models.diffusion.kernels.lanes import Lanes, bits_down, bits_up, maximum, minimum, polynomial, where
+from mfa_cli.numerics.simd.compiled import inline
+from mfa_cli.numerics.simd.lanes import Lanes, bits_down, bits_up, maximum, minimum, polynomial, where
 
 LN2 = math.log(2)
 REACH = 300.0

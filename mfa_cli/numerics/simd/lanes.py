@@ -1,6 +1,6 @@
 """A numba type for eight numbers that are computed together, and its arithmetic.
 
-The solvers are recurrences, which no compiler vectorises, so they run eight problems side by side. LLVM maps
+No compiler vectorises recurrences or calls of exp, so kernels run eight problems side by side. LLVM maps
 the type onto the vector registers that the processor has. A plain number stands for eight equal ones, and a
 comparison gives 1 or 0 in each lane.
 """
@@ -22,6 +22,11 @@ FUSED = ("contract",)
 intrinsic: Any = extending.intrinsic
 Lanes = Any
 """In a signature, this stands for eight numbers."""
+
+
+def whole_lanes(count: int) -> int:
+    """Round up to a multiple of the number of lanes."""
+    return count + -count % WIDTH
 
 
 class LanesType(types.Type):

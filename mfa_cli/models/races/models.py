@@ -1,0 +1,170 @@
+"""The built-in races: the linear ballistic accumulator, the racing diffusion and the log-normal race."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.core.design import Design
+from mfa_cli.core.trials import Trials
+from mfa_cli.models.kinds.races import RaceFamily
+from mfa_cli.models.public import Defaults
+from mfa_cli.models.races.starts import Moments
+from mfa_cli.parameters.parameter import Parameter, Values
+from mfa_cli.parameters.places import MATCH, OPTION
+
+POSITIVE = (0, inf)
+GAP = Parameter((0.1, 2.5), None, "distance from the highest start to the threshold", POSITIVE, reach=(1e-4, 200))
+START_RANGE = Parameter((0, 2), None, "starts are uniform from 0 to this", POSITIVE, reach=(0, 200))
+VARIABILITY = {"range_non_dec": 0.08, "sd_non_dec": 0.03, "contaminants": 0.02}
+"""Fits start here, for those of them that are free."""
+
+
+class _CompiledRace(RaceFamily):
+    """A race with a kernel, which takes the parameters in the order in which they are declared."""
+
+    kernel: ClassVar[str]
+    speed: ClassVar[str]
+    """Unless the spec says otherwise, this parameter differs by `match`, or by `option` where none is correct."""
+    seconds = 1.5e-8
+
+    def defaults(self, design: Design) -> Defaults:
+        speed = self.parameters[self.speed]
+        assert isinstance(speed, Parameter)
+        return {**self.parameters, self.speed: replace(speed, by=(MATCH if design.correct_options else OPTION,))}
+
+    def log_race(self, p: Values, t: Array, option: Array) -> Array:
+        from mfa_cli.models.races import kernels
+        from mfa_cli.numerics.simd.lanes import whole_lanes
+
+        accumulators = self.accumulators(p)
+        shapes = {np.shape(value) for own in accumulators for value in own.values()}
+        datasets, variants, per_trial = np.broadcast_shapes((*t.shape[:2], 1), *shapes)
+        nodes, trials = t.shape[2:]
+        padded = whole_lanes(trials)
+        values = np.ones((len(accumulators), len(self.accumulator), datasets, variants, padded if per_trial > 1 else 1))
+        for rows, own in zip(values, accumulators):
+            for row, value in zip(rows, own.values()):
+                row[..., :per_trial] = value
+        times = np.zeros((datasets, variants, nodes, padded))
+        times[..., :trials] = t
+        given = np.zeros((datasets, padded))
+        given[:, :trials] = option[:, 0]
+        out = np.empty((datasets * variants, nodes, padded))
+        getattr(kernels, self.kernel)(
+            values.reshape(*values.shape[:2], len(out), -1), times.reshape(out.shape), given, out
+        )
+        return out.reshape(times.shape)[..., :trials]
+
+    def starts(self, data: Trials) -> Mapping[str, Array]:
+        moments = Moments(data)
+        found = {name: np.array(value) for name, value in VARIABILITY.items()}
+        return found | {"non_dec": moments.non_dec} | self._own_starts(moments)
+
+    def _own_starts(self, moments: Moments) -> dict[str, Array]:
+        raise NotImplementedError
+
+
+def _distances(p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
+    return np.asarray(p["B"] + p["A"] * rng.random(shape))
+
+
+class Lba(_CompiledRace):
+    """The linear ballistic accumulator, for any number of responses.
+
+    Each response's accumulator starts uniformly between 0 and A, and rises in a straight line to the threshold A + B.
+    Its slope is normal with mean v and sd sv, truncated at 0. The first to arrive gives the response, non_dec seconds
+    later. One parameter must fix the scale, and by default sv does.
+    """
+
+    parameters: Defaults = {
+        "v": Parameter((-2, 7), None, "mean drift (per s), before the truncation", reach=(-500, 500)),
+        "sv": Parameter((0.1, 2), 1.0, "sd of the drift across trials", (1e-6, inf), reach=(1e-3, 200)),
+        "A": START_RANGE,
+        "B": GAP,
+    }
+    citation = (
+        "Brown, S. D., & Heathcote, A. (2008). The simplest complete model of choice response time: Linear ballistic "
+        "accumulation. Cognitive Psychology, 57, 153-178."
+    )
+    kernel = "lba"
+    speed = "v"
+
+    def finish(self, p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
+        log_tail = log_ndtr(p["v"] / p["sv"]) - rng.standard_exponential(shape)
+        drift = p["v"] - p["sv"] * ndtri_exp(log_tail)
+        return _distances(p, shape, rng) / np.maximum(drift, 0)
+
+    def _own_starts(self, moments: Moments) -> dict[str, Array]:
+        """Without a range of starts, 1 / T would be the drift over the distance."""
+        distance = 1 / moments.pooled(moments.sd(1 / moments.time))
+        drift = moments.by_option(distance * moments.mean(1 / moments.time), gain=1.0)
+        return {"v": drift, "sv": np.array(1.0), "A": 0.8 * distance, "B": 0.8 * distance}
+
+
+class RacingDiffusion(_CompiledRace):
+    """The racing diffusion model, for any number of responses.
+
+    Each response's accumulator starts uniformly between 0 and A, and diffuses with drift v and noise of sd 1 until it
+    reaches the threshold A + B. The first to arrive gives the response, non_dec seconds later. A is 0 by default.
+    """
+
+    parameters: Defaults = {
+        "v": Parameter((0, 7), None, "drift (per s)", POSITIVE, reach=(0, 500)),
+        "A": replace(START_RANGE, value=0.0),
+        "B": replace(GAP, range=(0.3, 3)),
+    }
+    citation = (
+        "Tillman, G., Van Zandt, T., & Logan, G. D. (2020). Sequential sampling models without random between-trial "
+        "variability: The racing diffusion model of speeded decision making. Psychonomic Bulletin & Review, "
+        "27, 911-936."
+    )
+    kernel = "racing_diffusion"
+    speed = "v"
+
+    def finish(self, p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
+        """Draw inverse Gaussian times (Michael, Schucany & Haas 1976), in a form that holds down to a drift of 0."""
+        distance = _distances(p, shape, rng)
+        square = rng.standard_normal(shape) ** 2
+        pull = 2 * distance * p["v"]
+        sooner = 2 * distance**2 / (square + pull + np.sqrt(square * (square + 2 * pull)))
+        takes_sooner = rng.random(shape) * (distance + p["v"] * sooner) <= distance
+        return np.where(takes_sooner, sooner, distance**2 / (p["v"] ** 2 * sooner))
+
+    def _own_starts(self, moments: Moments) -> dict[str, Array]:
+        """These are the estimates of a single inverse Gaussian."""
+        mean = moments.mean(moments.time)
+        gap = moments.pooled(moments.mean(1 / moments.time) - 1 / mean).clip(1e-4) ** -0.5
+        drift = moments.by_option(gap / mean, gain=moments.pooled(mean) ** -0.5)
+        return {"v": drift, "A": 0.3 * gap, "B": gap}
+
+
+class LognormalRace(_CompiledRace):
+    """The log-normal race, for any number of responses.
+
+    The log of each response's finishing time, in seconds, is normal with mean meanlog and sd sdlog. The first to finish
+    gives the response, non_dec seconds later.
+    """
+
+    parameters: Defaults = {
+        "meanlog": Parameter((-2.5, 1), None, "mean of the log of the finishing time", reach=(-30, 30)),
+        "sdlog": Parameter((0.1, 1.2), None, "sd of the log of the finishing time", (1e-6, inf), reach=(1e-3, 30)),
+    }
+    citation = (
+        "Heathcote, A., & Love, J. (2012). Linear deterministic accumulator models of simple choice. "
+        "Frontiers in Psychology, 3, 292."
+    )
+    kernel = "lognormal_race"
+    speed = "meanlog"
+
+    def finish(self, p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
+        return np.exp(p["meanlog"] + p["sdlog"] * rng.standard_normal(shape))
+
+    def _own_starts(self, moments: Moments) -> dict[str, Array]:
+        logs = np.log(moments.time)
+        sd = moments.pooled(moments.sd(logs))
+        return {"meanlog": moments.by_option(moments.mean(logs), gain=-sd), "sdlog": sd}
