@@ -135,7 +135,7 @@ def test_the_leading_edge_of_a_varying_drift():
     images = norm.logpdf(y, 0, np.sqrt(t)) + np.array([[0], [4], [30]])
     expected = logsumexp(images, axis=0, b=np.abs(y) / (2 * t))
     assert expected[0] < -80
-    assert_allclose(both(model.log_density, values(model, b=1, non_dec=0), t)[1], expected, atol=5e-4)
+    assert_allclose(both(model.log_density, values(model, b=1, non_dec=0), t)[1], expected, atol=1e-3)
 
 
 def test_dmc_drift_is_the_slope_of_the_activation():

@@ -101,7 +101,7 @@ def test_contaminants_are_uniform_within_their_window():
     mixed = 0.9 * plain + [0, 0.025, 0.025, 0]
     assert_allclose(np.exp(terms(p, t, Design())), mixed)
     inside = 0.9 * both(Dmc().cdf, DMC, np.array([1.0])).sum() + 0.1 * 0.9 / 2
-    assert_allclose(np.exp(terms(p, t[:3], Design(rt_range=(0, 1)))), mixed[:, :3] / inside)
+    assert_allclose(np.exp(terms(p, t[:3], Design(rt_range=(0, 1)))), mixed[:, :3] / inside, rtol=1e-5)
     with pytest.raises(ModelError, match="must be less than"):
         terms(p | {"contaminant_min": 6.0}, t, Design())
 

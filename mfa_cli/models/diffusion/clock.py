@@ -28,8 +28,8 @@ SPENT = 60.0
 """The clock goes this far beyond where fixed bounds would need it. By then a log density is below -70."""
 LEAKY_END = 1e4
 """With a leak, decisions can take far longer, and it goes this far."""
-BEYOND = 3
-"""It has so many more nodes, since the solver looks ahead."""
+BEYOND = 7
+"""It has so many more nodes than can be read, since the solver looks ahead."""
 CEILING = "b#ceiling"
 PROBES = 16
 HEADROOM = 4
@@ -109,7 +109,8 @@ class Clock:
 
     def read(self, rows: Array, seconds: Array) -> Reading:
         """Return the solver's time at real times (len(rows), n), by the clocks of these rows."""
-        return Reading(*_interpolated(self.seconds, self.nodes, self.bounds**-2, rows, seconds))
+        x, y, slopes = (each[:, :-BEYOND].copy() for each in (self.seconds, self.nodes, self.bounds**-2))
+        return Reading(*_interpolated(x, y, slopes, rows, seconds))
 
     def real(self, rows: Array, times: Array) -> Array:
         """Invert `read`."""

@@ -30,11 +30,13 @@ class TimeGrid:
     """This is the number of nodes up to the knee."""
     modes: int
     """This is the number of basis functions of the late solver."""
+    handover: float = 0.7
+    """The late solver takes over at about this time. With more modes it can do so sooner, which saves the most work."""
 
-    @property
+    @cached_property
     def early(self) -> int:
-        """This is the number of nodes up to t = 0.7 or so, where the late solver takes over from the early one."""
-        return self.fineness * 6 // 5
+        """This is the number of nodes up to the handover."""
+        return int(self.times.searchsorted(self.handover))
 
     @property
     def h(self) -> float:
@@ -103,13 +105,13 @@ class TimeGrid:
 
 TIME_GRIDS = (
     TimeGrid(fineness=55, modes=18),
-    TimeGrid(fineness=70, modes=24),
-    TimeGrid(fineness=90, modes=32),
-    TimeGrid(fineness=125, modes=36),
-    TimeGrid(fineness=175, modes=36),
-    TimeGrid(fineness=250, modes=40),
-    TimeGrid(fineness=350, modes=48),
-    TimeGrid(fineness=500, modes=64),
+    TimeGrid(fineness=70, modes=24, handover=0.5),
+    TimeGrid(fineness=90, modes=24, handover=0.25),
+    TimeGrid(fineness=125, modes=26, handover=0.12),
+    TimeGrid(fineness=175, modes=28, handover=0.08),
+    TimeGrid(fineness=250, modes=30, handover=0.08),
+    TimeGrid(fineness=350, modes=36, handover=0.08),
+    TimeGrid(fineness=500, modes=64, handover=0.2),
 )
 REFINEMENT = 1.4
 """Each grid is about this many times as fine as the one before."""

@@ -39,6 +39,8 @@ RARE = -3.0
 LEAST_IMPORTANCE = 0.02
 VANISHED = -200
 """It counts this much at least, down to a log density of VANISHED. Under a leak, rounding errors come far sooner."""
+MOST_MASS = 1.02
+"""A solution with more mass has gone astray, and the excess counts as a gap."""
 GAP, ROUGHNESS, HASTE = range(3)
 """These are the rows of `errors`: the largest gap between the two solvers, `_roughness` and `_haste`."""
 
@@ -133,10 +135,21 @@ def _join(early: Array, late: Array, grown: Array, is_leaky: bool, first: int, o
             if node < switch:
                 if node >= switch - OVERLAP:
                     before = load(early, (side, node))
-                    gap = maximum(absolute(value - before) * _importance(maximum(value, before), is_leaky), gap)
+                    own_gap = minimum(absolute(value - before), 1.0)
+                    gap = maximum(own_gap * _importance(maximum(value, before), is_leaky), gap)
                 value = load(early, (side, node))
             store(out, (side, node, first), value)
     return gap
+
+
+@inline
+def _mass(out: Array, first: int, steps: Array, needed: Lanes) -> Lanes:
+    """Return the chance of a decision within the nodes that are needed."""
+    total = spread(0.0)
+    for node in range(out.shape[1]):
+        density = exp(load(out, (0, node, first))) + exp(load(out, (1, node, first)))
+        total += where(needed > node, density * steps[node], 0.0)
+    return total
 
 
 @inline
@@ -201,6 +214,7 @@ def tabulate(
         )
         _integrate(growth, steps, grown)
 
-        store(errors, (GAP, first), _join(early, late, grown, is_leaky, first, out))
+        gap = _join(early, late, grown, is_leaky, first, out)
+        store(errors, (GAP, first), maximum(_mass(out, first, steps, needed) - MOST_MASS, gap))
         if largest(sd) > 0:
             _add_drift_variability(centre, sd, frame, first, out)
