@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from contextlib import chdir
 from importlib import import_module
 
-PARTS = ("commands", "flexibility", "diffusion", "counts", "evidence", "learning", "search", "accuracy", "scaling")
+PARTS = (
+    "commands",
+    "flexibility",
+    "diffusion",
+    "races",
+    "counts",
+    "evidence",
+    "learning",
+    "search",
+    "accuracy",
+    "scaling",
+)
 
 
 def print_row(cells: Sequence[str]) -> None:

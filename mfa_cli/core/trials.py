@@ -191,6 +191,8 @@ class Response(ABC):
     has_trees: ClassVar[bool] = False
     depends_on_length: ClassVar[bool] = False
     """If this is set, the expected DVs change with the number of trials, as they do under learning."""
+    plots_each_participant: ClassVar[bool] = False
+    """If this is set, a fit shows the first of its panels for single participants too."""
     padding: ClassVar[Mapping[str, Any]] = {}
     """These values fill an outcome beyond a cell's last trial, where that is not 0."""
     dv_limits: ClassVar[tuple[float, float]] = (-inf, inf)

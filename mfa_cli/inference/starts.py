@@ -30,7 +30,7 @@ def starting_points(model: Model, data: Trials, thorough: bool, rng: Rng) -> Arr
     if not thorough:
         return hinted
     # A table makes each region's search ten times as dense, so fewer regions do.
-    regions = 2 if model.family.tabulated else 2 + model.k // 2
+    regions = 2 if model.family.tabulated else model.family.ruggedness * (2 + model.k // 2)
     return np.concatenate([hinted, _regional(model, data, regions, rng)], axis=1)
 
 

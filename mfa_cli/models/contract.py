@@ -31,6 +31,8 @@ class Family(DvModel):
 
     seconds: float = 2e-8
     """One log-likelihood term takes roughly this long. Estimates of run time rest on it."""
+    ruggedness: int = 1
+    """A thorough search takes this many times the usual starts beside the model's own."""
     simulations: int = 10_000
     """A prediction that has to be simulated rests on this many trials per cell."""
     seed: int = 0

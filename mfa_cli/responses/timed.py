@@ -27,15 +27,16 @@ def response_times(design: Design, weights: Array, rt: Array, option: Array, giv
 
 class Timed(Response):
     noun = "response times"
+    plots_each_participant = True
     padding = {"rt": np.nan}
 
     def outcomes(self, data: Trials) -> Mapping[str, Array]:
         return {**data.outcome, "upper": (data["option"] == 0) & ~np.isnan(data["rt"])}
 
     def condensed(self, data: Trials) -> Trials:
-        """Sort each cell's trials by time, merge those that are the same, and drop those without weight."""
+        """Sort each cell's trials by response and time, merge equal ones, and drop those without weight."""
         covariates = [] if data.given is None else list(np.moveaxis(data.given, 3, 0))
-        keys = [*covariates, data["option"], np.where(data.weights > 0, data["rt"], np.nan)]
+        keys = [*covariates, data["rt"], np.where(data.weights > 0, data["option"], np.nan)]
         order = np.lexsort(keys)
         sorted_keys = np.array([np.take_along_axis(key, order, 2) for key in keys])
         weights = np.take_along_axis(data.weights, order, 2)

@@ -1,11 +1,12 @@
 """The options, checks and work of `estimator: fit`."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.core.output import Section
+from mfa_cli.core.output import Figure, Section, Table
 from mfa_cli.core.task import Result, Runner, Task, joined
 from mfa_cli.core.trials import Trials
 from mfa_cli.estimators.base import Plan, Setup, counted, sentences
@@ -19,8 +20,11 @@ from mfa_cli.models.model import Model
 
 
 class Fit(Pooling):
+    participant_figures: Literal["overview", "all", "none"] = "overview"
+    """`overview` gives participants with response times a panel each, and `all` gives everyone a whole figure."""
+
     value = "log_likelihood"
-    suffixes = ("parameters", "stats", "predictions")
+    suffixes = ("parameters", "stats", "predictions", "participants")
 
     def axes(self, setup: Setup) -> dict[str, list[str]]:
         return {"participant": [each.name for each in self.participants(setup)], "model": setup.names}
@@ -43,6 +47,8 @@ class Fit(Pooling):
         section.tables += estimate_tables(f"{setup.name}_parameters", fitted)
         section.tables.append(predictions.table(f"{setup.name}_stats"))
         section.figures.append(predictions.figure(f"{setup.name}_predictions"))
+        fits = next(table for table in section.tables if table.name == setup.name)
+        section.figures += self._participant_figures(f"{setup.name}_participants", fitted, fits, predictions)
         section.warnings += [text for each in fitted for text in each.warnings()]
         section.methods = sentences(
             f"Each model was fitted to {counted(len(participants), 'data set')}.",
@@ -52,6 +58,19 @@ class Fit(Pooling):
         )
         section.citations = citations.of(["aic", "bic"])
         return section
+
+    def _participant_figures(
+        self, name: str, fitted: Sequence[Fitted], fits: Table, predictions: Predictions
+    ) -> list[Figure]:
+        data = [each.data for each in fitted[0].participants]
+        if self.participant_figures == "none" or len(data) == 1:
+            return []
+        if self.participant_figures == "all":
+            return predictions.of_each(name)
+        if not data[0].response.plots_each_participant:
+            return []
+        bic = np.asarray(fits.columns["bic"], float).reshape(len(data), len(fitted))
+        return [predictions.overview(name, np.nan_to_num(bic, nan=np.inf).argmin(axis=1))]
 
 
 def _predictions(fitted: Sequence[Fitted], runner: Runner) -> Predictions:

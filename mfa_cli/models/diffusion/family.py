@@ -19,7 +19,7 @@ from mfa_cli.models.kinds import non_decision
 from mfa_cli.models.kinds.decisions import DecisionFamily, Flat
 from mfa_cli.models.public import Defaults, DiffusionModel
 from mfa_cli.parameters.courses import Course
-from mfa_cli.parameters.parameter import DRIFT_SIGN, Parameter, Values
+from mfa_cli.parameters.parameter import DRIFT_SIGN, Parameter, Values, as_parameter
 from mfa_cli.parameters.settings import ParameterOptions
 from mfa_cli.parameters.space import Space
 from mfa_cli.responses.timed_summaries import CONGRUENCY
@@ -85,6 +85,8 @@ class DiffusionFamily(DecisionFamily, DiffusionModel):
 
     def own_defaults(self, design: Design) -> Defaults:
         found = dict(self.defaults(design))
+        for name in {"muc", "b"} & set(found):
+            found[name] = replace(as_parameter(found[name]), moves=True)
         if found.get("congruency") in (CONFLICT, Parameter()):
             found["congruency"] = congruency(design)
         return found

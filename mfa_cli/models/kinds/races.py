@@ -60,7 +60,7 @@ class RaceFamily(DecisionFamily, RaceModel):
     def log_race(self, p: Values, t: Array, option: Array) -> Array:
         """Return ln of the density that this option finishes at t and no other has, or for NO_OPTION that none has.
 
-        Times are (D, V, any, n), values (D, V, 1 or n) and options (D, 1, n). The result has the times' shape.
+        Times are (D, V, any, n), values (D, V, 1 or n) and options (D, 1, n). The result may overwrite the times.
         """
         started = t > 0
         t = np.where(started, t, 1.0)

@@ -1,18 +1,32 @@
 """The likelihoods of the built-in races, eight trials at a time.
 
-Scalar calls of exp and erfc would take five times as long. Each model has two functions: one that prepares an
-accumulator from its values, and one that gives its density and its survivor function at times above 0.
+Scalar calls of exp and erfc would take five times as long. Each model has three functions. One computes what all
+accumulators need of a time above 0, one prepares an accumulator from its values, and one gives its density and its
+survivor function.
 """
 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import njit
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.numerics.simd.compiled import inline, kernel
 from mfa_cli.numerics.simd.elementary import log
-from mfa_cli.numerics.simd.lanes import WIDTH, Lanes, absolute, largest, load, maximum, spread, sqrt, store, where
+from mfa_cli.numerics.simd.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    largest,
+    load,
+    maximum,
+    spread,
+    sqrt,
+    store,
+    summed,
+    where,
+)
 from mfa_cli.numerics.simd.normal import Normal, between, mills, normal_at
 
 NARROWEST = 3e-4
@@ -22,12 +36,15 @@ SLOW_DRIFT = 1e-3
 """Below this drift, a difference quotient in the drift gives way to its limit."""
 
 
+Pair = tuple[Lanes, Lanes]
+
+
 class _Distances(NamedTuple):
     """The distance from the start to the threshold is uniform from `near` on, over `width`."""
 
     near: Lanes
     width: Lanes
-    density: Lanes
+    per_width: Lanes
 
 
 @inline
@@ -56,6 +73,11 @@ class _Ballistic(NamedTuple):
 
 
 @inline
+def _time_and_reciprocal(t: Lanes) -> Pair:
+    return t, 1.0 / t
+
+
+@inline
 def _ballistic(drift: Lanes, sd: Lanes, start_range: Lanes, gap: Lanes) -> _Ballistic:
     zero = -drift / sd
     shift = maximum(zero, 0.0)
@@ -66,10 +88,10 @@ def _ballistic(drift: Lanes, sd: Lanes, start_range: Lanes, gap: Lanes) -> _Ball
 
 
 @inline
-def _ballistic_at(own: _Ballistic, t: Lanes) -> tuple[Lanes, Lanes]:
-    """These are equations 1 and 2 of Brown & Heathcote (2008), for drifts that are truncated at 0."""
+def _ballistic_at(own: _Ballistic, t: Lanes, reciprocal: Lanes) -> Pair:
+    """It has finished if its drift exceeds distance / t, which is averaged over the distances."""
     near_distance, width, per_distance = own.distances
-    per_time = own.precision / t
+    per_time = own.precision * reciprocal
     z = near_distance * per_time - own.drift * own.precision
     near = normal_at(z, own.shift)
     far = normal_at(z + width * per_time, own.shift)
@@ -89,15 +111,18 @@ class _Wald(NamedTuple):
 
 
 @inline
+def _root_and_reciprocal(t: Lanes) -> Pair:
+    return _time_and_reciprocal(sqrt(t))
+
+
+@inline
 def _wald(drift: Lanes, start_range: Lanes, gap: Lanes, _: Lanes) -> _Wald:
     return _Wald(_distances(start_range, gap), drift, 0.5 / drift, gap, largest(start_range) == 0)
 
 
 @inline
-def _wald_at(own: _Wald, t: Lanes) -> tuple[Lanes, Lanes]:
-    """The time to a distance d is inverse Gaussian. Its mean over d is in Logan et al. (2014), appendix A."""
-    root = sqrt(t)
-    per_root = 1.0 / root
+def _wald_at(own: _Wald, root: Lanes, per_root: Lanes) -> Pair:
+    """The time to a distance d is inverse Gaussian. Its density and survivor function are averaged over d."""
     drifted = own.drift * root
     if own.has_fixed_start:
         scaled = own.gap * per_root
@@ -122,15 +147,20 @@ def _wald_at(own: _Wald, t: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _lognormal(mean: Lanes, sd: Lanes, _: Lanes, __: Lanes) -> tuple[Lanes, Lanes]:
+def _log_and_reciprocal(t: Lanes) -> Pair:
+    return log(t), 1.0 / t
+
+
+@inline
+def _lognormal(mean: Lanes, sd: Lanes, _: Lanes, __: Lanes) -> Pair:
     return mean, 1.0 / sd
 
 
 @inline
-def _lognormal_at(own: tuple[Lanes, Lanes], t: Lanes) -> tuple[Lanes, Lanes]:
+def _lognormal_at(own: Pair, log_time: Lanes, reciprocal: Lanes) -> Pair:
     mean, precision = own
-    point = normal_at((log(t) - mean) * precision, 0.0)
-    return point.density * precision / t, where(point.z > 0.0, point.tail, 1.0 - point.tail)
+    point = normal_at((log_time - mean) * precision, 0.0)
+    return point.density * precision * reciprocal, where(point.z > 0.0, point.tail, 1.0 - point.tail)
 
 
 @inline
@@ -150,42 +180,65 @@ def _values(values: Array, option: int, row: int, at: int) -> tuple[Lanes, Lanes
 
 
 @njit(inline="always")
-def _race(prepare: Any, evaluate: Any, values: Array, times: Array, given: Array, out: Array) -> None:
-    """Fill out (R, G, n) with ln of the density of the option `given` (D, n) times the others' survivor functions.
+def _race(transform: Any, prepare: Any, evaluate: Any, values: Array, given: Array, times: Array) -> None:
+    """Replace decision times (R, G, n) by ln of the density of the option `given` times the others' survivors.
 
-    `values` (options, parameters, R, 1 or n) are the accumulators', and the decision times have the shape of `out`.
+    `given` is (D, n) and the accumulators' `values` (options, parameters, R, 1 or n), with n padded to whole lanes.
     """
-    rows, nodes, trials = out.shape
+    rows, nodes, trials = times.shape
+    padded = given.shape[1]
     variants = rows // len(given)
+    t = np.ones(padded)
+    first = np.ones(padded)
+    second = np.ones(padded)
+    product = np.ones(padded)
     for row in range(rows):
         data = row // variants
-        for option in range(len(values)):
-            own = prepare(*_values(values, option, row, 0))
-            for at in range(0, trials, WIDTH):
-                if values.shape[3] > 1:
-                    own = prepare(*_values(values, option, row, at))
-                wins = absolute(load(given, (data, at)) - option) < 0.5
-                for node in range(nodes):
-                    t = load(times, (row, node, at))
-                    density, survivor = evaluate(own, where(t > 0.0, t, 1.0))
-                    factor = where(t > 0.0, maximum(where(wins, density, survivor), 0.0), 1.0 - wins)
-                    store(out, (row, node, at), factor * load(out, (row, node, at)) if option else factor)
         for node in range(nodes):
-            for at in range(0, trials, WIDTH):
-                product = load(out, (row, node, at))
-                store(out, (row, node, at), where(product > 0.0, log(product), -math.inf))
+            for trial in range(trials):
+                t[trial] = times[row, node, trial]
+            for at in range(0, padded, WIDTH):
+                started = load(t, at) > 0.0
+                transformed = transform(where(started, load(t, at), 1.0))
+                store(first, at, transformed[0])
+                store(second, at, transformed[1])
+                store(product, at, spread(1.0))
+
+            for option in range(len(values)):
+                own = prepare(*_values(values, option, row, 0))
+                for at in range(0, padded, WIDTH):
+                    if values.shape[3] > 1:
+                        own = prepare(*_values(values, option, row, at))
+                    wins = absolute(load(given, (data, at)) - option) < 0.5
+                    winners = summed(wins)
+                    # Trials that are sorted by response mostly need only one of the two, and the other is not computed.
+                    if winners == WIDTH:
+                        factor = evaluate(own, load(first, at), load(second, at))[0]
+                    elif winners == 0:
+                        factor = evaluate(own, load(first, at), load(second, at))[1]
+                    else:
+                        density, survivor = evaluate(own, load(first, at), load(second, at))
+                        factor = where(wins, density, survivor)
+                    store(product, at, load(product, at) * maximum(factor, 0.0))
+
+            for at in range(0, padded, WIDTH):
+                nobody_wins = load(given, (data, at)) < 0.0
+                whole = where(load(t, at) > 0.0, load(product, at), nobody_wins)
+                store(product, at, where(whole > 0.0, log(whole), -math.inf))
+            for trial in range(trials):
+                times[row, node, trial] = product[trial]
 
 
 @kernel
-def lba(values: Array, times: Array, given: Array, out: Array) -> None:
-    _race(_ballistic, _ballistic_at, values, times, given, out)
+def lba(values: Array, given: Array, times: Array) -> None:
+    _race(_time_and_reciprocal, _ballistic, _ballistic_at, values, given, times)
 
 
 @kernel
-def racing_diffusion(values: Array, times: Array, given: Array, out: Array) -> None:
-    _race(_wald, _wald_at, values, times, given, out)
+def racing_diffusion(values: Array, given: Array, times: Array) -> None:
+    _race(_root_and_reciprocal, _wald, _wald_at, values, given, times)
 
 
 @kernel
-def lognormal_race(values: Array, times: Array, given: Array, out: Array) -> None:
-    _race(_lognormal, _lognormal_at, values, times, given, out)
+def lognormal_race(values: Array, given: Array, times: Array) -> None:
+    _race(_log_and_reciprocal, _lognormal, _lognormal_at, values, given, times)

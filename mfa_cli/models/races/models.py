@@ -18,7 +18,7 @@ from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.parameters.places import MATCH, OPTION
 
 POSITIVE = (0, inf)
-GAP = Parameter((0.1, 2.5), None, "distance from the highest start to the threshold", POSITIVE, reach=(1e-4, 200))
+GAP = Parameter((0.1, 2.5), None, "distance from the highest start to the threshold", POSITIVE, reach=(0, 200))
 START_RANGE = Parameter((0, 2), None, "starts are uniform from 0 to this", POSITIVE, reach=(0, 200))
 VARIABILITY = {"range_non_dec": 0.08, "sd_non_dec": 0.03, "contaminants": 0.02}
 """Fits start here, for those of them that are free."""
@@ -30,6 +30,8 @@ class _CompiledRace(RaceFamily):
     kernel: ClassVar[str]
     speed: ClassVar[str]
     """Unless the spec says otherwise, this parameter differs by `match`, or by `option` where none is correct."""
+    non_dec_shares: ClassVar[tuple[float, ...]] = (0.6,)
+    """Fits start from non-decision times that are these shares of the fastest response time."""
     seconds = 1.5e-8
 
     def defaults(self, design: Design) -> Defaults:
@@ -42,26 +44,22 @@ class _CompiledRace(RaceFamily):
         from mfa_cli.numerics.simd.lanes import whole_lanes
 
         accumulators = self.accumulators(p)
-        shapes = {np.shape(value) for own in accumulators for value in own.values()}
-        datasets, variants, per_trial = np.broadcast_shapes((*t.shape[:2], 1), *shapes)
-        nodes, trials = t.shape[2:]
+        per_trial = max(value.shape[2] for own in accumulators for value in own.values())
+        datasets, variants, nodes, trials = t.shape
         padded = whole_lanes(trials)
         values = np.ones((len(accumulators), len(self.accumulator), datasets, variants, padded if per_trial > 1 else 1))
         for rows, own in zip(values, accumulators):
             for row, value in zip(rows, own.values()):
                 row[..., :per_trial] = value
-        times = np.zeros((datasets, variants, nodes, padded))
-        times[..., :trials] = t
-        given = np.zeros((datasets, padded))
+        given = np.empty((datasets, padded))
         given[:, :trials] = option[:, 0]
-        out = np.empty((datasets * variants, nodes, padded))
-        getattr(kernels, self.kernel)(
-            values.reshape(*values.shape[:2], len(out), -1), times.reshape(out.shape), given, out
-        )
-        return out.reshape(times.shape)[..., :trials]
+        given[:, trials:] = option[:, 0, -1:]
+        times = np.ascontiguousarray(t).reshape(-1, nodes, trials)
+        getattr(kernels, self.kernel)(values.reshape(*values.shape[:2], len(times), -1), given, times)
+        return times.reshape(t.shape)
 
     def starts(self, data: Trials) -> Mapping[str, Array]:
-        moments = Moments(data)
+        moments = Moments(data, self.non_dec_shares)
         found = {name: np.array(value) for name, value in VARIABILITY.items()}
         return found | {"non_dec": moments.non_dec} | self._own_starts(moments)
 
@@ -92,6 +90,8 @@ class Lba(_CompiledRace):
         "accumulation. Cognitive Psychology, 57, 153-178."
     )
     kernel = "lba"
+    non_dec_shares = (0.05, 0.8)
+    ruggedness = 3
     speed = "v"
 
     def finish(self, p: Values, shape: tuple[int, ...], rng: Rng) -> Array:
@@ -103,7 +103,9 @@ class Lba(_CompiledRace):
         """Without a range of starts, 1 / T would be the drift over the distance."""
         distance = 1 / moments.pooled(moments.sd(1 / moments.time))
         drift = moments.by_option(distance * moments.mean(1 / moments.time), gain=1.0)
-        return {"v": drift, "sv": np.array(1.0), "A": 0.8 * distance, "B": 0.8 * distance}
+        # The likelihood often has one maximum with a short non_dec and a narrow range, and one with the opposite.
+        range_shares = np.array([[0.3], [1.0]])
+        return {"v": drift, "sv": np.array(1.0), "A": range_shares * distance, "B": (1.2 - range_shares / 2) * distance}
 
 
 class RacingDiffusion(_CompiledRace):
@@ -116,7 +118,8 @@ class RacingDiffusion(_CompiledRace):
     parameters: Defaults = {
         "v": Parameter((0, 7), None, "drift (per s)", POSITIVE, reach=(0, 500)),
         "A": replace(START_RANGE, value=0.0),
-        "B": replace(GAP, range=(0.3, 3)),
+        # As B nears 0 the density gets a pole, which a fit could put on the fastest trial.
+        "B": replace(GAP, range=(0.3, 3), reach=(0.02, 200)),
     }
     citation = (
         "Tillman, G., Van Zandt, T., & Logan, G. D. (2020). Sequential sampling models without random between-trial "

@@ -1,5 +1,7 @@
 """The moments of the data from which races take their starting values. Results are (D, S, C), or broadcast to it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -7,15 +9,14 @@ from mfa_cli.core.arrays import Array
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.kinds.time_sample import TimeSample
 
-NON_DECISION_SHARES = np.array([[0.35], [0.8]])
-"""Fits start from non-decision times that are these shares of the fastest response time."""
 LEAST_SD = 1e-3
 
 
 class Moments(TimeSample):
-    def __init__(self, data: Trials) -> None:
+    def __init__(self, data: Trials, non_dec_shares: Sequence[float]) -> None:
+        """There is a start for each of these shares of the fastest time, which is its non-decision time."""
         super().__init__(data)
-        self.non_dec = self.fastest * NON_DECISION_SHARES
+        self.non_dec = self.fastest * np.array(non_dec_shares)[:, None]
         self.time = self.rt - self.non_dec[..., None]
         """These are the decision times, (D, S, C, n)."""
         options = np.arange(len(data.design.timing.options))

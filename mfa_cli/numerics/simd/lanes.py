@@ -204,13 +204,21 @@ def runs(typing: Any, array: Any, first: Any) -> Any:
 
 @intrinsic
 def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
-    """Apply Horner's rule, with a tuple of numbers that starts at the constant term."""
+    """Evaluate a polynomial, from a tuple of numbers that starts at the constant term.
+
+    The even and the odd terms each follow Horner's rule in x^2, so that the processor works on both at once.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers = cgutils.unpack_tuple(builder, values[1])
-        total, *rest = (_widen(context, builder, number, types.float64) for number in reversed(numbers))
-        for term in rest:
-            total = builder.fadd(builder.fmul(total, values[0], flags=FUSED), term, flags=FUSED)
-        return total
+        def horner(x: Any, terms: list[Any]) -> Any:
+            total = terms[-1]
+            for term in reversed(terms[:-1]):
+                total = builder.fadd(builder.fmul(total, x, flags=FUSED), term, flags=FUSED)
+            return total
+
+        x = values[0]
+        square = builder.fmul(x, x)
+        terms = [_widen(context, builder, each, types.float64) for each in cgutils.unpack_tuple(builder, values[1])]
+        return horner(x, [horner(square, terms[::2]), horner(square, terms[1::2])])
 
     return LANES(LANES, coefficients), lower
