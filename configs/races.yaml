@@ -20,7 +20,7 @@ models:
     parameters:
       v: {range: [-1, 6], levels: {match: {prior: {uniform: [2.5, 4]}}, mismatch: {prior: {uniform: [0, 1.5]}}}}
       A: {range: [0, 2], prior: {uniform: [0.4, 1]}}
-      B: {range: [0.1, 2.5], prior: {uniform: [0.3, 1.2]}, by: emphasis}
+      B: {range: [0.3, 2.5], prior: {uniform: [0.4, 1.2]}, by: emphasis}
       non_dec: {range: [0, 0.5], prior: {uniform: [0.1, 0.3]}}
   racing:
     type: racing_diffusion
@@ -31,5 +31,6 @@ models:
       non_dec: {range: [0, 0.5], prior: {uniform: [0.15, 0.3]}}
 
 analyses:
-  nml: {estimator: nml, precision: 0.05}
+  nml: {estimator: nml, precision: 0.1}
+  fia: {estimator: fia, precision: 0.05}
   confusion: {estimator: recovery, datasets: 300, criteria: [bic, aic]}

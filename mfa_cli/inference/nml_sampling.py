@@ -8,24 +8,29 @@ with the generating parameters as one of the draws, the reciprocal of that estim
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result
 from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.models.model import Model
+from mfa_cli.numerics import soft_cube
 from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
-from mfa_cli.numerics.weights import effective_size, log_mean, shrunk
+from mfa_cli.numerics.weights import effective_size, log_mean, tempered
 
 LARGEST_LOGIT = 27
 """This keeps a point 2e-12 inside the cube, where every model is defined."""
 WIDENING = 1.2
 """The first sampler around a fit is this much wider than the peak, since one that is too narrow costs more."""
 ADAPTATIONS = 5
+GROWTH = 1.3
+"""Each round of adaptation takes this many times the draws of the last."""
+POINTS_PER_AXIS = 3
+"""A sampler is fitted to at least so many effective draws for each parameter."""
 GOOD_EFFICIENCY = 0.3
 """The sampler around a fit needs no more adapting once this share of its draws is effective."""
 
@@ -88,30 +93,34 @@ class _Marginals:
     def estimate(self, maxima: Maxima, generating: Array) -> Array:
         """Return ln q(x), less the data's constant, given the logits (D, k) that generated the data."""
         samplers = self._adapted(maxima)
-        logits = samplers.sample(self.size, self.rng)
-        logits[:, 0] = generating
-        return log_mean(self._log_weights(samplers, logits, np.arange(len(logits))))
+        positions = samplers.sample(self.size, self.rng)
+        positions[:, 0] = soft_cube.to_positions(_points(generating))
+        return log_mean(self._log_weights(samplers, positions, np.arange(len(positions))))
 
     def _adapted(self, maxima: Maxima) -> StudentT:
         """Return a sampler for each data set. It must follow the data alone, and never the generating parameters."""
         k = self.proposal.k
         cloud = clouds(maxima.point, maxima.curvature, 30 + 10 * k, self.rng)
-        samplers = StudentT.around(to_logits(cloud, self.rng))
+        samplers = StudentT.around(soft_cube.to_positions(_points(to_logits(cloud, self.rng))))
         samplers.roots[:] *= WIDENING
         poor = np.arange(len(cloud))
-        for _ in range(ADAPTATIONS):
+        for attempt in range(ADAPTATIONS):
             current = samplers.take(poor)
-            logits = current.sample(self.size, self.rng)
-            log_weights = self._log_weights(current, logits, poor)
-            improvable = effective_size(log_weights) < GOOD_EFFICIENCY * self.size
+            positions = current.sample(int(self.size * GROWTH**attempt), self.rng)
+            log_weights = self._log_weights(current, positions, poor)
+            effective = effective_size(log_weights)
+            improvable = (effective > 0) & (effective < GOOD_EFFICIENCY * self.size)
             poor = poor[improvable]
             if not poor.size:
                 break
-            refitted = StudentT.around(logits[improvable], shrunk(log_weights[improvable], pseudo_draws=k))
+            refitted = StudentT.around(
+                positions[improvable], tempered(log_weights[improvable], ess=POINTS_PER_AXIS * k)
+            )
             samplers.means[poor] = refitted.means
             samplers.roots[poor] = refitted.roots
         return samplers
 
-    def _log_weights(self, samplers: StudentT, logits: Array, which: Array) -> Array:
-        log_likelihood = self.objective.values(_points(logits), which)
-        return log_likelihood + self.proposal.log_density(logits) - samplers.log_density(logits)
+    def _log_weights(self, samplers: StudentT, positions: Array, which: Array) -> Array:
+        points, log_volume = soft_cube.to_cube(positions)
+        log_prior = self.proposal.log_density(logit(points)) - np.log(points * (1 - points)).sum(axis=-1)
+        return self.objective.values(points, which) + log_prior + log_volume - samplers.log_density(positions)

@@ -55,23 +55,14 @@ def are_sound(log_weights: Array) -> bool:
 
 
 def tempered(log_weights: Array, ess: float) -> Array:
-    """Raise the weights (n,) to the highest power up to 1 that leaves about this effective sample size.
+    """Raise each row of weights (..., n) to the highest power up to 1 that leaves about this effective sample size.
 
     A proposal that is fitted to them then moves toward its target without collapsing onto a few draws.
     """
-    attainable = min(ess, np.isfinite(log_weights).sum() / 2)
-    power = 1.0
-    while effective_size(power * log_weights) < attainable:
-        power *= COOLING
-    return relative(power * log_weights)
-
-
-def shrunk(log_weights: Array, pseudo_draws: float) -> Array:
-    """Scale the weights to add up to their effective number, and spread so many more evenly over all draws.
-
-    A proposal that is fitted to them keeps some of the width of the one that drew them. With a few dozen draws,
-    that covers the tails better than tempering does.
-    """
-    weights = relative(log_weights)
-    scale = _kish(weights) / np.maximum(weights.sum(axis=-1), 1)
-    return weights * scale[..., None] + pseudo_draws / weights.shape[-1]
+    attainable = np.minimum(ess, np.isfinite(log_weights).sum(axis=-1) / 2)
+    power = np.ones((*log_weights.shape[:-1], 1))
+    while True:
+        too_few = effective_size(power * log_weights) < attainable
+        if not too_few.any():
+            return relative(power * log_weights)
+        power[too_few] *= COOLING

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
+from mfa_cli.numerics import soft_cube
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.numerics.importance import estimate_from, log_integral
 from mfa_cli.numerics.mixture import Mixture
@@ -11,7 +12,7 @@ from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 from mfa_cli.numerics.optimise import maximise
 from mfa_cli.numerics.quadratic import bounded_step
 from mfa_cli.numerics.sequential import standard_error, until_precise
-from mfa_cli.numerics.weights import effective_size, shrunk, tempered
+from mfa_cli.numerics.weights import effective_size, tempered
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5))
@@ -96,9 +97,12 @@ def test_tempering_evens_out_only_weights_that_need_it():
     assert 20 <= effective_size(np.log(tempered(30 * log_weights, 20))) < 60
 
 
-def test_shrunk_weights_count_the_effective_draws_and_the_added_ones():
-    log_weights = np.array([[5, 5, -np.inf, -np.inf], [-np.inf] * 4])
-    assert shrunk(log_weights, 1).tolist() == [[1.25, 1.25, 0.25, 0.25], [0.25] * 4]
+def test_the_soft_cube_has_its_stated_inverse_and_volume():
+    positions = np.linspace(-0.5, 1.5, 41)[:, None]
+    points, log_volume = soft_cube.to_cube(positions)
+    assert soft_cube.to_positions(points) == pytest.approx(positions, abs=1e-8)
+    slopes = (soft_cube.to_cube(positions + 1e-5)[0] - soft_cube.to_cube(positions - 1e-5)[0]) / 2e-5
+    assert np.exp(log_volume) == pytest.approx(slopes[:, 0], rel=1e-4)
 
 
 def normal_replicates(seed, precision, most):

@@ -48,7 +48,8 @@ def ranges(model: Model, mark_defaults: bool = False) -> str:
         f"{names[0] if len(names) == 1 else f'{base} ({len(names)} levels)'} {span}"
         for (base, span), names in groups.items()
     ]
-    return "; ".join([", ".join(parts) or "no free parameters", *model.space.constraints])
+    constraints = model.space.constraints if model.space.conditions else ()
+    return "; ".join([", ".join(parts) or "no free parameters", *constraints])
 
 
 def priors(model: Model) -> str:
