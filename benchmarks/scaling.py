@@ -49,6 +49,7 @@ CASES = {
     "formula": Case(SOURCE, {"trials": 30}, {}, "D", 2000),
     "ratcliff": Case({"type": "ratcliff", "parameters": uniform(muc=(1, 5))}, TWO, TIMES, "muc", 10),
     "ssp": Case({"type": "ssp", "parameters": uniform(b=(0.3, 0.8)) | {"non_dec": 0.3}}, TWO, TIMES, "p", 10),
+    "lba": Case({"type": "lba", "parameters": {"A": 0.5, "non_dec": 0.25} | uniform(B=(0.5, 1.5))}, TWO, TIMES, "B", 3),
     "rescorla_wagner": Case(
         {"type": "rescorla_wagner", "parameters": {"beta": [0, 1]}},
         {"bandit": {"means": [5, 0, -5], "sd": 8, "blocks": 3}, "trials": 40},

@@ -37,9 +37,7 @@ def spec(response, model, factors="cell", analysis="{estimator: fit}"):
     """
 
 
-@pytest.mark.parametrize(
-    "model", ["{type: ratcliff}", "{type: dmc, parameters: {tau: 0.1}}", "{type: racing_diffusion}"]
-)
+@pytest.mark.parametrize("model", ["{type: ratcliff}", "{type: dmc}", "{type: racing_diffusion}"])
 def test_coding_by_stimulus_gives_what_coding_by_accuracy_does(project, model):
     by_stimulus, by_accuracy = (project.tables(spec(each, model), d_csv=FILE) for each in (BY_STIMULUS, BY_ACCURACY))
     assert by_stimulus["a"][0]["log_likelihood"] == pytest.approx(by_accuracy["a"][0]["log_likelihood"], abs=0.01)
@@ -50,7 +48,7 @@ def test_coding_by_stimulus_gives_what_coding_by_accuracy_does(project, model):
     for row in by_accuracy["a_stats"]:
         own = stats[row["cell"], row["statistic"]]
         assert own["observed"] == pytest.approx(row["observed"])
-        assert own["predicted"] == pytest.approx(row["predicted"], abs=0.003)
+        assert own["predicted"] == pytest.approx(row["predicted"], abs=0.001)
 
 
 def test_a_drift_by_stimulus_still_points_to_the_upper_bound(project):

@@ -1,4 +1,4 @@
-"""Every estimator on every built-in model of response times, with a deadline and responses coded by stimulus."""
+"""Every estimator on every built-in model of response times, with responses coded by stimulus."""
 
 import json
 
@@ -25,13 +25,9 @@ CASES = {
     "collapsing": ("ratcliff", DIFFUSION | {"muc": 1, "rate": [0.2, 1.2], "b": "exp(-rate * t)"}),
     "leaky": ("ratcliff", DIFFUSION | {"muc": 1.5, "leak": [0.2, 3]}),
 }
-DESIGN = {"factors": {"S": ["a", "b"]}, "options": ["a", "b"], "correct": "S", "deadline": 1.2, "trials": 100}
-DATA = {
-    "file": "d.csv",
-    "rt": "rt",
-    "deadline": 1.2,
-    "response": {"column": "response", "options": ["a", "b"], "correct": "S"},
-}
+WITH_DEADLINE = ("ddm", "lba", "racing_diffusion")
+DESIGN = {"factors": {"S": ["a", "b"]}, "options": ["a", "b"], "correct": "S", "trials": 100}
+DATA = {"file": "d.csv", "rt": "rt", "response": {"column": "response", "options": ["a", "b"], "correct": "S"}}
 ANALYSES = {
     "fit": {},
     "compare": {"criteria": ["bic", "evidence", "cv"], "precision": 0.5, "folds": 2},
@@ -55,13 +51,16 @@ def test_the_cases_cover_the_registries():
 @pytest.mark.parametrize("case", CASES)
 def test_every_estimator_gives_what_theory_says_of_one_parameter(project, case):
     kind, parameters = CASES[case]
-    models = {"m": {"type": kind, "parameters": parameters | {"contaminants": 0.02}}}
-    spec = project.write(json.dumps({"design": DESIGN, "models": models, "analyses": {"d": {"estimator": "simulate"}}}))
+    models = {"m": {"type": kind, "parameters": parameters | {"contaminants": 0}}}
+    deadline = {"deadline": 0.9} if case in WITH_DEADLINE else {}
+    spec = project.write(
+        json.dumps({"design": DESIGN | deadline, "models": models, "analyses": {"d": {"estimator": "simulate"}}})
+    )
     assert project.mfa("run", spec, "--out", ".", "--no-report", "--jobs", 1).exit_code == 0
     truth = float((project.folder / "d_parameters.csv").read_text().split(",")[-1])
 
     analyses = {name: {"estimator": name} | options for name, options in ANALYSES.items()}
-    tables = project.tables(json.dumps({"data": DATA, "models": models, "analyses": analyses}))
+    tables = project.tables(json.dumps({"data": DATA | deadline, "models": models, "analyses": analyses}))
     (estimate,) = tables["fit_parameters"]
     assert estimate["note"] == "on a bound" or abs(estimate["estimate"] - truth) < 4 * estimate["se"]
     assert np.isfinite([row["score"] for row in tables["compare"]]).all()

@@ -17,7 +17,7 @@ from mfa_cli.models.contract import Family, by_stimulus, given_of
 from mfa_cli.models.faults import bad_output, rows_of
 from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
-from mfa_cli.models.kinds.time_quadrature import LONGEST, integration_rule
+from mfa_cli.models.kinds.time_quadrature import LONGEST, PANELS, integration_rule
 from mfa_cli.models.public import ResponseTimeModel
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.parameters.parameter import Parameter, Values
@@ -31,6 +31,8 @@ LEAST_INSIDE = 10
 MOST_DRAWS = 2_000_000
 CHECKED_DENSITIES = 16
 MASS_TOLERANCE = 0.05
+QUANTILE_PANELS = 480
+"""Quantiles are read between the nodes, so they need more of them than a mean does."""
 ROWS = 2000
 """So many densities are integrated at a time."""
 
@@ -224,18 +226,18 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
     def expected(self, cells: Sequence[Values], design: Design, datasets: int) -> Trials:
         if design.covariates:
             return super().expected(cells, design, datasets)
-        return self._expected(cells, design, datasets, inf)
+        return self._expected(cells, design, datasets, inf, PANELS)
 
     def predicted_summaries(self, cells: Sequence[Values], data: Trials) -> Summaries:
         """Contaminants count up to the participant's slowest response, or they would swamp the mean and variance."""
         slowest = float(data["rt"].max(where=np.isfinite(data["rt"]), initial=0))
         if not data.design.covariates:
-            return self._expected(cells, data.design_of(0), 1, slowest).summaries()
+            return self._expected(cells, data.design_of(0), 1, slowest, QUANTILE_PANELS).summaries()
         if not (self._has_own_contaminants or data.design.timing.censors):
             cells = [{**cell, **self._split(cell)[1].ending_at(slowest)} for cell in cells]
         return self.expected(cells, data.design_of(0), 1).summaries()
 
-    def _nodes(self, values: Values, design: Design, rows: int) -> tuple[Array, Array, Array]:
+    def _nodes(self, values: Values, design: Design, rows: int, panels: int) -> tuple[Array, Array, Array]:
         """Return one cell's times (R, n), the mass (R, options, n) at each, and the chance (R,) of a trial without one.
 
         Contaminants are in that chance, but not in the masses.
@@ -245,7 +247,7 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         if self.has_likelihood:
             shaped = {name: value[:, None, None] for name, value in values.items()}
             untimed = self._untimed_chance(shaped, timing).ravel() if timing.censors else np.zeros(rows)
-            return *integration_rule(self, p, design.timed_range), untimed
+            return *integration_rule(self, p, design.timed_range, panels), untimed
         times = np.empty((rows, self.simulations))
         option = np.empty(times.shape, int)
         for row, one in enumerate(rows_of(p, rows)):
@@ -256,13 +258,15 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         timed = np.mean(timing.recorded(times, option)[0] < UNTIMED, axis=1)
         return times, masses, 1 - mixture.mixed_mass(timed, (0, timing.deadline), timing.is_timed)
 
-    def _expected(self, cells: Sequence[Values], design: Design, datasets: int, latest_contaminant: float) -> Trials:
+    def _expected(
+        self, cells: Sequence[Values], design: Design, datasets: int, latest_contaminant: float, panels: int
+    ) -> Trials:
         timing = design.timing
         earliest, latest = design.timed_range
         parts = []
         for cell in cells:
             values = {name: np.broadcast_to(value, datasets) for name, value in cell.items()}
-            times, masses, untimed = self._nodes(values, design, datasets)
+            times, masses, untimed = self._nodes(values, design, datasets, panels)
             times, masses = self._split(values)[1].mixed_nodes(
                 times, masses, (earliest, min(latest, latest_contaminant))
             )

@@ -128,7 +128,7 @@ def evaluate(
                     raw[side, node] = value
                     table[side * stride + node] = value + depth * reciprocal_times[node] - power * log_times[node]
             if cumulative:
-                accumulate(table, edges, nodes, h, rules[0], raw)
+                accumulate(table, edges, nodes, h, raw)
                 edges = no_edges
 
         data = row // variants

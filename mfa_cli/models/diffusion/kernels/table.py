@@ -4,19 +4,23 @@ Node j, from 0, lies at t = KNEE (exp((j + 1) h) - 1)^4. What is interpolated is
 near t = 0, power ln t - near^2 / 2t, where `near` is the distance from the bound to the nearest start.
 """
 
-import math
 from typing import NamedTuple
+
+import numpy as np
 
 from mfa_cli.core.arrays import Array
 from mfa_cli.models.diffusion.kernels.start import ALPHA, CENTRE, HALF
 from mfa_cli.numerics.simd.compiled import inline, routine
 from mfa_cli.numerics.simd.elementary import exp, log
-from mfa_cli.numerics.simd.lanes import Lanes, floor, load, maximum, minimum, runs, spread, sqrt, summed, where
+from mfa_cli.numerics.simd.lanes import WIDTH, Lanes, floor, load, maximum, minimum, runs, spread, sqrt, store, where
 
 KNEE = 0.25
 """This is the time at which the spacing of the nodes turns from a fourth power to geometric."""
 AT_BOUND = 1e-3
 """Starts that come this near a bound have the leading edge of starts that reach it."""
+GAUSS = tuple((float(x + 1) / 2, float(weight) / 2) for x, weight in zip(*np.polynomial.legendre.leggauss(3)))
+"""These points and weights integrate the density from one node to the next."""
+LANE_NUMBERS = np.arange(float(WIDTH))
 LEAST_MASS = 1e-20
 """An integral starts from this, so that its log is finite."""
 
@@ -90,16 +94,22 @@ def read(table: Array, view: View, root: Lanes) -> Lanes:
 
 
 @routine
-def accumulate(table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, gauss: Array, raw: Array) -> None:
-    """Turn a table of the density into one of its integral, which has no `Edge`. `gauss` has 8 points."""
+def accumulate(table: Array, edges: tuple[Edge, Edge], nodes: int, h: float, raw: Array) -> None:
+    """Turn a table of the density into one of its integral, which has no `Edge`. `raw` gets that too."""
     stride = raw.shape[1]
     for side in range(2):
         view = view_of(spread(side), edges, stride, nodes, h)
+        for first in range(0, nodes, WIDTH):
+            masses = spread(0.0)
+            for point, weight in GAUSS:
+                root = exp((first + point + load(LANE_NUMBERS, 0)) * h) - 1.0
+                masses += weight * exp(read(table, view, root)) * time_of(root) * (1.0 + 1.0 / root)
+            store(raw, (side, first), 4 * h * masses)
         total = LEAST_MASS
         for node in range(nodes):
-            root = exp((node + load(gauss, 0)) * h) - 1.0
-            masses = exp(read(table, view, root)) * load(gauss, 1) * time_of(root) * (1.0 + 1.0 / root)
-            total += 4 * h * summed(masses)
-            raw[side, node] = math.log(total)
+            total += raw[side, node]
+            raw[side, node] = total
+        for first in range(0, nodes, WIDTH):
+            store(raw, (side, first), log(load(raw, (side, first))))
         for node in range(nodes):
             table[side * stride + node] = raw[side, node]

@@ -39,6 +39,9 @@ RARE = -3.0
 LEAST_IMPORTANCE = 0.02
 VANISHED = -200
 """It counts this much at least, down to a log density of VANISHED. Under a leak, rounding errors come far sooner."""
+NEARLY_ALL = 0.999
+SPENT = -18.0
+"""All decisions are made once they add up to NEARLY_ALL and the log density has fallen to this."""
 MOST_MASS = 1.02
 """A solution with more mass has gone astray, and the excess counts as a gap."""
 GAP, ROUGHNESS, HASTE = range(3)
@@ -143,6 +146,26 @@ def _join(early: Array, late: Array, grown: Array, is_leaky: bool, first: int, o
 
 
 @inline
+def _tame_tail(out: Array, first: int, steps: Array) -> Lanes:
+    """Keep the density from rising again once all decisions are made, and return how many nodes come before that.
+
+    Moving bounds can take the equation anywhere by then, and its errors there say nothing of the rest.
+    """
+    total = spread(0.0)
+    over = spread(0.0)
+    before = spread(0.0)
+    for node in range(out.shape[1]):
+        lower = load(out, (0, node, first))
+        upper = load(out, (1, node, first))
+        total += (exp(lower) + exp(upper)) * steps[node]
+        over = maximum((total > NEARLY_ALL) * (maximum(lower, upper) < SPENT), over)
+        before += 1.0 - over
+        store(out, (0, node, first), where(over, minimum(lower, SPENT), lower))
+        store(out, (1, node, first), where(over, minimum(upper, SPENT), upper))
+    return before
+
+
+@inline
 def _mass(out: Array, first: int, steps: Array, needed: Lanes) -> Lanes:
     """Return the chance of a decision within the nodes that are needed."""
     total = spread(0.0)
@@ -200,8 +223,6 @@ def tabulate(
             for node in range(nodes):
                 store(leak, node, load(leaks, (node, first)))
             _fill_frame(drift, leak, times, steps, growth, frame)
-            roughness = maximum(_roughness(leak, steps, needed), roughness)
-        store(errors, (ROUGHNESS, first), roughness)
         store(errors, (HASTE, first), _haste(path[:switch], centre, times, steps))
         solve_early(problems, first, drift, leak, is_leaky, frame, times, pairs, rule, work, early)
 
@@ -215,6 +236,12 @@ def tabulate(
         _integrate(growth, steps, grown)
 
         gap = _join(early, late, grown, is_leaky, first, out)
+        if is_leaky:
+            needed = minimum(_tame_tail(out, first, steps), needed)
+            for node in range(nodes):
+                store(drift, node, load(drifts, (node, first)))
+            roughness = maximum(_roughness(leak, steps, needed), _roughness(drift, steps, needed))
+        store(errors, (ROUGHNESS, first), roughness)
         store(errors, (GAP, first), maximum(_mass(out, first, steps, needed) - MOST_MASS, gap))
         if largest(sd) > 0:
             _add_drift_variability(centre, sd, frame, first, out)
