@@ -10,9 +10,10 @@ from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import Fits
 from mfa_cli.models.model import Model
 from mfa_cli.numerics.importance import Estimate, log_integral
-from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
+from mfa_cli.numerics.mixture import Mixture, StudentT, clouds
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.peaks import Peaks
+from mfa_cli.numerics.soft_cube import to_positions
 
 MOST_PRIOR_DRAWS = 2_000_000
 PRIOR_PRECISION = 0.001
@@ -21,8 +22,6 @@ PRIOR_SHARE = 0.2
 """This share of the first proposal follows the prior, and covers what lies away from the peaks."""
 ROUGHNESS_SHARE = 1 / 3
 """A simulated likelihood has an error of its own. Below this share of it, more draws gain nothing."""
-INSIDE = 1e-15
-"""Points stay this far inside the cube, since a density may have a pole on a face."""
 
 
 def prior_mass(model: Model, rng: Rng) -> Estimate:
@@ -31,7 +30,7 @@ def prior_mass(model: Model, rng: Rng) -> Estimate:
     if exact is not None:
         return Estimate(exact)
     guess = _around_prior(model, rng)
-    return log_integral(partial(_log_prior, model), guess, PRIOR_PRECISION, MOST_PRIOR_DRAWS, rng).estimate
+    return log_integral(model.prior.log_density, guess, PRIOR_PRECISION, MOST_PRIOR_DRAWS, rng).estimate
 
 
 def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
@@ -70,22 +69,18 @@ def _within_prior(model: Model, peaks: Peaks) -> Array:
     return np.asarray(((low <= x) & (x <= high)).all(axis=1))
 
 
-def _log_prior(model: Model, points: Array) -> Array:
-    return model.prior.log_density(points.clip(INSIDE, 1 - INSIDE))
-
-
 def _log_joint(model: Model, objective: Objective, d: int, points: Array) -> Array:
-    return objective.of(d, points.clip(INSIDE, 1 - INSIDE)) + _log_prior(model, points)
+    return objective.of(d, points) + model.prior.log_density(points)
 
 
 def _around_prior(model: Model, rng: Rng) -> Mixture:
     points = model.prior.to_cube(model.prior.sample(100 + 20 * model.k, rng))
     points[:, model.prior.by_quantile] = rng.random((len(points), len(model.prior.by_quantile)))
-    return Mixture.equal(StudentT.around(to_logits(points, rng)[None]))
+    return Mixture.equal(StudentT.around(to_positions(points, rng)[None]))
 
 
 def _around_peaks(model: Model, peaks: Peaks, rng: Rng) -> Mixture:
     """Return a component for each peak, carried from the cube of the search to that of the prior."""
     searched = clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng)
     points = model.prior.to_cube(model.widened.space.region.from_cube(searched))
-    return Mixture.equal(StudentT.around(to_logits(points, rng)))
+    return Mixture.equal(StudentT.around(to_positions(points, rng)))

@@ -18,8 +18,8 @@ from mfa_cli.numerics.sequential import standard_error, until_precise
 from mfa_cli.numerics.weights import effective_size
 
 MOST_DRAWS = 5_000_000
-FIRST_WIDTH = 2.2
-"""The first proposal's logits have this scale. It favours the bounds, where the information is often infinite."""
+FIRST_WIDTH = 0.38
+"""The first proposal's positions have this scale. It favours the bounds, where the information is often infinite."""
 INSIDE = 1e-12
 """Points stay this far inside the cube, where the information is finite."""
 LEAST_COUNTED = 32

@@ -41,8 +41,8 @@ LEAST_UNIFORM = 1000
 """Uniform rates have uneven weights, whose error fewer draws would understate."""
 LISTED_PER_TASK = 2500
 SAMPLED_PER_TASK = 250
-FIRST_WIDTH = 2.6
-"""The first proposal's logits have this scale. It favours the bounds, where much of the sum lies."""
+FIRST_WIDTH = 0.42
+"""The first proposal's positions have this scale. It favours the bounds, where much of the sum lies."""
 EVANS_POPULATION = 50
 EVANS_GENERATIONS = 300
 
@@ -171,7 +171,7 @@ class _Job:
 
         def draw(proposal: Mixture, count: int) -> Draws:
             result = self._run(sampled_weights, self._fresh_spans(count), proposal)
-            return Draws(result["logits"], result["log_weight"])
+            return Draws(result["positions"], result["log_weight"])
 
         guess = Mixture.broad(self.model.k, FIRST_WIDTH)
         # The runner splits a round into tasks, so the sampler need not split it.

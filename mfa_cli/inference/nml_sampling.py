@@ -8,22 +8,19 @@ with the generating parameters as one of the draws, the reciprocal of that estim
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result
 from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.models.model import Model
-from mfa_cli.numerics import soft_cube
-from mfa_cli.numerics.mixture import Mixture, StudentT, clouds, to_logits
+from mfa_cli.numerics.mixture import Mixture, StudentT, clouds
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
+from mfa_cli.numerics.soft_cube import to_cube, to_positions
 from mfa_cli.numerics.weights import effective_size, log_mean, tempered
 
-LARGEST_LOGIT = 27
-"""This keeps a point 2e-12 inside the cube, where every model is defined."""
 WIDENING = 1.2
 """The first sampler around a fit is this much wider than the peak, since one that is too narrow costs more."""
 ADAPTATIONS = 5
@@ -36,16 +33,16 @@ GOOD_EFFICIENCY = 0.3
 
 
 def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposal: Mixture, rng: Rng) -> Result:
-    """Draw a span of data sets, and return their log weights with the logits of the parameters that made them."""
+    """Draw a span of data sets, and return their log weights with the positions of the parameters that made them."""
     count = span[1] - span[0]
-    logits = proposal.sample(count, rng)
+    positions = proposal.sample(count, rng)
     result = {
-        "logits": logits,
+        "positions": positions,
         "log_weight": np.full(count, -np.inf),
         "failed": np.zeros(count, bool),
         "bias": np.zeros(count),
     }
-    points = _points(logits)
+    points, _ = to_cube(positions)
     x = model.space.region.from_cube(points)
     viable = model.viable(x, design)
     if not viable.any():
@@ -54,7 +51,7 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
     data = model.simulate(x[viable], design, rng)
     fits = fit(model, data, rng)
     objective = model.objective(data)
-    log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, logits[viable])
+    log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, positions[viable])
     best = fits.maxima.value
     if model.likelihood.is_exact:
         # The generating parameters may raise the maximum. They must not choose the peak that q is sampled around.
@@ -66,10 +63,6 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
     result["failed"][viable] = fits.status == FAILED
     result["bias"][viable] = fits.bias
     return result
-
-
-def _points(logits: Array) -> Array:
-    return expit(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
 
 
 @dataclass(frozen=True)
@@ -91,17 +84,17 @@ class _Marginals:
         return 24 + 3 * self.proposal.k**2
 
     def estimate(self, maxima: Maxima, generating: Array) -> Array:
-        """Return ln q(x), less the data's constant, given the logits (D, k) that generated the data."""
+        """Return ln q(x), less the data's constant, given the positions (D, k) that generated the data."""
         samplers = self._adapted(maxima)
         positions = samplers.sample(self.size, self.rng)
-        positions[:, 0] = soft_cube.to_positions(_points(generating))
+        positions[:, 0] = generating
         return log_mean(self._log_weights(samplers, positions, np.arange(len(positions))))
 
     def _adapted(self, maxima: Maxima) -> StudentT:
         """Return a sampler for each data set. It must follow the data alone, and never the generating parameters."""
         k = self.proposal.k
         cloud = clouds(maxima.point, maxima.curvature, 30 + 10 * k, self.rng)
-        samplers = StudentT.around(soft_cube.to_positions(_points(to_logits(cloud, self.rng))))
+        samplers = StudentT.around(to_positions(cloud, self.rng))
         samplers.roots[:] *= WIDENING
         poor = np.arange(len(cloud))
         for attempt in range(ADAPTATIONS):
@@ -121,6 +114,5 @@ class _Marginals:
         return samplers
 
     def _log_weights(self, samplers: StudentT, positions: Array, which: Array) -> Array:
-        points, log_volume = soft_cube.to_cube(positions)
-        log_prior = self.proposal.log_density(logit(points)) - np.log(points * (1 - points)).sum(axis=-1)
-        return self.objective.values(points, which) + log_prior + log_volume - samplers.log_density(positions)
+        log_likelihood = self.objective.values(to_cube(positions)[0], which)
+        return log_likelihood + self.proposal.log_density(positions) - samplers.log_density(positions)

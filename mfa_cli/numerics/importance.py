@@ -1,4 +1,4 @@
-"""Adaptive importance sampling on the logits of the unit cube.
+"""Adaptive importance sampling on the unit cube.
 
 Pilot rounds fit a mixture of Student-t distributions to their own weighted draws (Hoogerheide, Opschoor & van Dijk
 2012). They are then thrown away, so that the estimate rests on independent draws from one fixed proposal.
@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
-from mfa_cli.numerics.mixture import Mixture, to_cube
+from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.sequential import until_precise
+from mfa_cli.numerics.soft_cube import to_cube
 from mfa_cli.numerics.weights import are_sound, effective_size, log_mean, log_mean_error, relative, tempered
 
 BATCH = 20_000
@@ -31,6 +32,10 @@ PAYBACK = 3
 """Another pilot round pays only if the estimate needs more than this many times its draws."""
 STALLED_PAYBACK = 12
 """This takes the place of PAYBACK once the rounds have stalled."""
+WIDENING = 1.8
+WIDE_SHARE = 0.2
+"""This share of a fitted proposal is WIDENING times as wide. Without it, rare large weights would mostly turn up only
+after the estimate looked precise, and so leave it too low."""
 GUESS_SHARE = 0.1
 """This share of every proposal stays with the first guess, so that no peak which it names can be lost."""
 RICH_GUESS_SHARE = 0.5
@@ -50,14 +55,14 @@ class Estimate:
 class Draws:
     """Independent draws (n, k), with the log weights (n,) that make them a sample of the integrand."""
 
-    logits: Array
+    positions: Array
     log_weights: Array
 
     def resampled(self, count: int, rng: Rng) -> Array:
         """Return points (count, k) in the cube, chosen by weight and with replacement."""
         weights = relative(self.log_weights)
         chosen = rng.choice(len(weights), count, p=weights / weights.sum())
-        return to_cube(self.logits[chosen])[0]
+        return to_cube(self.positions[chosen])[0]
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,9 @@ def log_integral(
     """Integrate exp(log_function), which maps points (n, k) in the cube to (n,), in at most `most` draws."""
 
     def draw(proposal: Mixture, count: int) -> Draws:
-        logits = proposal.sample(count, rng)
-        points, log_jacobian = to_cube(logits)
-        return Draws(logits, log_function(points) + log_jacobian - proposal.log_density(logits))
+        positions = proposal.sample(count, rng)
+        points, log_jacobian = to_cube(positions)
+        return Draws(positions, log_function(points) + log_jacobian - proposal.log_density(positions))
 
     return importance_sample(draw, guess, precision, most)
 
@@ -91,16 +96,16 @@ def importance_sample(draw: Draw, guess: Mixture, precision: float, most: int, b
 
     def weigh(count: int) -> Array:
         draws = draw(proposal, count)
-        if sum(len(each.logits) for each in kept) < MOST_KEPT:
+        if sum(len(each.positions) for each in kept) < MOST_KEPT:
             kept.append(draws)
         return draws.log_weights
 
     # The last refit may have lowered the need, so the first round meets only half of it.
     least = int(np.clip(needed / 2, LEAST_DRAWS, BATCH))
     estimate = precise_log_mean(weigh, precision, least, most, batch)
-    logits = np.concatenate([each.logits for each in kept])
+    positions = np.concatenate([each.positions for each in kept])
     log_weights = np.concatenate([each.log_weights for each in kept])
-    return Integral(estimate, Draws(logits, log_weights))
+    return Integral(estimate, Draws(positions, log_weights))
 
 
 def precise_log_mean(weigh: Callable[[int], Array], precision: float, least: int, most: int, batch: int) -> Estimate:
@@ -153,5 +158,6 @@ def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float
 def _refitted(draws: Draws, guess: Mixture) -> Mixture:
     # Ten effective draws for each dimension, and twenty besides, are enough for one component.
     weights = tempered(draws.log_weights, ess=10 * (guess.k + 2))
-    fitted = Mixture.fitted(draws.logits, weights, COMPONENTS)
-    return fitted.blended(guess, GUESS_SHARE if len(guess.shares) <= COMPONENTS else RICH_GUESS_SHARE)
+    fitted = Mixture.fitted(draws.positions, weights, COMPONENTS)
+    guarded = fitted.blended(guess, GUESS_SHARE if len(guess.shares) <= COMPONENTS else RICH_GUESS_SHARE)
+    return guarded.blended(guarded.widened(WIDENING), WIDE_SHARE)

@@ -73,7 +73,7 @@ def test_the_draws_are_a_sample_of_the_integrand():
     integral = log_integral(lambda u: target.logpdf(u).sum(axis=1), Mixture.broad(2), 0.01, 10**6, rng)
     points = integral.draws.resampled(5000, rng)
     se = target.std() * np.sqrt(1 / len(points) + 1 / integral.estimate.ess)
-    assert len(integral.draws.logits) == integral.estimate.draws
+    assert len(integral.draws.positions) == integral.estimate.draws
     assert points.mean(axis=0) == pytest.approx(target.mean(), abs=4 * se)
 
 
@@ -100,7 +100,7 @@ def test_tempering_evens_out_only_weights_that_need_it():
 def test_the_soft_cube_has_its_stated_inverse_and_volume():
     positions = np.linspace(-0.5, 1.5, 41)[:, None]
     points, log_volume = soft_cube.to_cube(positions)
-    assert soft_cube.to_positions(points) == pytest.approx(positions, abs=1e-8)
+    assert soft_cube.to_positions(points, np.random.default_rng(0)) == pytest.approx(positions, abs=1e-8)
     slopes = (soft_cube.to_cube(positions + 1e-5)[0] - soft_cube.to_cube(positions - 1e-5)[0]) / 2e-5
     assert np.exp(log_volume) == pytest.approx(slopes[:, 0], rel=1e-4)
 

@@ -184,7 +184,7 @@ def test_an_estimate_that_did_not_converge_is_left_empty_and_never_weighed(proje
     assert written["choice.csv"].splitlines()[2].endswith(b",0,,,")
 
 
-def test_fia_leaves_out_the_parameters_at_which_the_solver_fails(project):
+def test_fia_converges_where_a_strong_drift_reverses(project):
     spec = """
         design: {factors: {Cond: [incomp]}, trials: 60}
         models: {m: {type: ssp, parameters: {b: 1.19, p: [5, 19], sd_0: 3.15, non_dec: 0.3}}}

@@ -111,7 +111,7 @@ TIME_GRIDS = (
     TimeGrid(fineness=175, modes=28, handover=0.08),
     TimeGrid(fineness=250, modes=30, handover=0.08),
     TimeGrid(fineness=350, modes=36, handover=0.08),
-    TimeGrid(fineness=500, modes=64, handover=0.2),
+    TimeGrid(fineness=500, modes=64),
 )
 REFINEMENT = 1.4
 """Each grid is about this many times as fine as the one before."""

@@ -36,6 +36,9 @@ TOLERANCE = np.array([[2.5e-5], [1.5e-2], [0.33]])
 """These limits on the error estimates of `varying.tabulate` hold the error of a log-likelihood to about 0.01."""
 PEAK_NODES = 6
 """Under a constant drift, a grid is fine enough if 1 / h is this many times muc b."""
+LARGEST_SWING = 18
+SWING_FROM = 0.03
+"""A larger change of the drift after this time magnifies the late solver's rounding. Only a late handover shows it."""
 WARNING_EXCESS = 30
 """On the finest grid, an error estimate of this many times its tolerance gives a warning."""
 FAILURE = 0.05
@@ -176,6 +179,9 @@ def _varying(problems: Array, own: Coefficients, grid: TimeGrid, rule: Array) ->
     varying.tabulate(
         problems, own.drifts, own.leaks, grid.times, grid.steps, grid.pairs, grid.bands, rule, log_densities, errors
     )
+    if grid.handover < TimeGrid.handover:
+        swing = np.ptp(own.drifts[grid.times.searchsorted(SWING_FROM) :], axis=0)
+        errors[GAP, swing > LARGEST_SWING] = np.inf
     return log_densities, errors
 
 
