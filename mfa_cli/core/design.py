@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class RewardScale:
         return cls(low, high, 0.0 if low < 0 < high else (low + high) / 2)
 
 
+class Tally(NamedTuple):
+    """A cell's responses, over all participants."""
+
+    of_first_option: float
+    of_all: float
+
+
 @dataclass(frozen=True)
 class Seen:
     """What observed data say about their task. Models take their defaults from it."""
@@ -59,6 +66,7 @@ class Seen:
     upper_is_correct: bool = True
     rewards: tuple[RewardScale, ...] = ()
     """Each cell has its own scale."""
+    responses: tuple[Tally, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -191,7 +199,7 @@ class Design:
 
     def cell(self, index: int) -> "Design":
         only = slice(index, index + 1)
-        seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only])
+        seen = self.seen and replace(self.seen, rewards=self.seen.rewards[only], responses=self.seen.responses[only])
         stimuli = self.stimuli and self.stimuli.cell(index)
         counts: dict[str, Any] = {"trials": self.trials[only], "uneven_blocks": self.uneven_blocks[only]}
         timing = replace(self.timing, correct=self.timing.correct[only], adds_factor=False)

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from mfa_cli.core.arrays import Array
-from mfa_cli.core.design import Design, Seen
+from mfa_cli.core.design import Design, Seen, Tally
 from mfa_cli.core.errors import Faults, refuse
 from mfa_cli.core.observed import Participant
 from mfa_cli.core.timing import NO_OPTION, UNTIMED, Timing
@@ -51,7 +51,7 @@ def read_response_times(
     with faults.under():
         table.take(chosen).numbers(column.take(chosen))
     with faults.under():
-        option = codes.responses(table, chosen & (rt > 0) & (rt < deadline))
+        option = codes.responses(table, chosen & (rt > 0) & (rt < deadline - timeouts.LOGGED_EARLY))
     with faults.under():
         people = find_people(table, options, attributes)
         _check_unit(table, column, options.rt_unit, people)
@@ -64,6 +64,7 @@ def read_response_times(
     if not options.missing_times:
         timing = replace(timing, untimed=timeouts.untimed_option(table, codes.names, rt, option, deadline))
     untimed = timeouts.without_time(timing, rt, option)
+    valid &= ~untimed
     stated = Window(*(options.rt_range or design.rt_range))
     window = stated.overlap(selection.window(table, valid))
     keep = valid & chosen & window.contains(rt)
@@ -74,10 +75,11 @@ def read_response_times(
         cause = f"`rt_range` is in seconds, whatever `rt_unit` is, and ends at {stated.high:g} s"
         raise refuse(cause, f"Write [{stated.low:g}, {stated.high / 1000:g}], or `.inf` for no end.", "rt_range")
     timeouts.check_codes(table, column, np.where(keep, rt, np.nan))
+    timeouts.check_window(table, np.where(keep, rt, np.nan))
     if not options.missing_times:
         timeouts.check_missing(table, people, rt, valid, untimed, window, deadline)
     _report_losses(table, np.where(untimed, UNTIMED, rt), valid, keep, window)
-    timeouts.report(table, timing, untimed, rt)
+    timeouts.report(table, timing, untimed, late=(rt > deadline) & (option != NO_OPTION) & (option != timing.untimed))
 
     keep |= untimed
     rt = np.where(untimed, UNTIMED, rt)[keep]
@@ -87,7 +89,7 @@ def read_response_times(
     cell = cells[:, 0]
     if options.response.correct:
         design, cell = with_correct(design, cell, codes.correct(kept, option), options.response.correct)
-    seen = Seen(_round_above(rt[rt < UNTIMED].max()), _could_be_correct(option, cell))
+    seen = Seen(_round_above(rt[rt < UNTIMED].max()), _could_be_correct(option, cell), responses=_tallies(option, cell))
     design, given = read_covariates(table, covariates, keep, replace(design, seen=seen))
     slots = TrialSlots(people.of_row[keep], cell, len(people.names), len(design.cells))
     arrays = zip(slots.deal(np.ones(len(cell))), slots.deal(rt, np.nan), slots.deal(option.astype(np.int8)))
@@ -108,6 +110,11 @@ def _report_losses(table: DataTable, rt: Array, valid: Array, keep: Array, windo
 def _round_above(seconds: float) -> float:
     """Return the first of 5, 10, 20, 50, 100, ... that reaches a time, so that one trial seldom changes it."""
     return next(step * 10.0**power for power in count() for step in (5, 10, 20) if step * 10**power >= seconds)
+
+
+def _tallies(option: Array, cell: Array) -> tuple[Tally, ...]:
+    firsts = np.bincount(cell, option == 0).tolist()
+    return tuple(map(Tally, firsts, np.bincount(cell, option != NO_OPTION).tolist()))
 
 
 def _could_be_correct(option: Array, cell: Array) -> bool:

@@ -108,5 +108,6 @@ def with_correct(design: Design, cell: Array, correct: Array, column: str) -> tu
         return replace(design, timing=timing), cell
     levels = [*timing.options, NONE_CORRECT]
     cells = tuple((*design.cells[old], levels[option]) for old, option in zip(old_cells, correct_options))
-    timing = replace(timing, adds_factor=True)
+    # Go and no-go stimuli are not pooled, since only one of them has correct responses with a time.
+    timing = replace(timing, adds_factor=timing.untimed == NO_OPTION)
     return replace(design, factors=(*design.factors, column), cells=cells, timing=timing), finer_cell.ravel()

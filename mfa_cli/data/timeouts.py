@@ -15,6 +15,12 @@ TOLERATED = 0.01
 """This share of a participant's trials may lack a time without the spec saying why."""
 BLANK_NO_GO = 0.01
 """With one response only, blank trials are no-go responses if they make up more than this share."""
+BLANK_NO_GO_BY_DEADLINE = 0.1
+"""Under a deadline it takes this share. Fewer may be the timeouts of someone who made no error."""
+LOGGED_EARLY = 0.035
+"""A program may end a trial without a response this many seconds, or two frames, before its deadline."""
+PILE_BEFORE = 5
+"""A pile within that time of the slowest trial is set against a stretch that is so many times as long."""
 NEAR_DEADLINE = 1.25
 """Where trials time out, the slowest response comes within this factor of the deadline."""
 IMPOSSIBLE = 200
@@ -35,7 +41,7 @@ NEIGHBOURHOOD = 0.01
 
 def untimed_option(table: DataTable, names: Sequence[str], rt: Array, option: Array, deadline: float) -> int:
     """Return the option that is given but never has a time, as in a go/no-go task, or else NO_OPTION."""
-    has_time = (rt > 0) & (rt < deadline)
+    has_time = (rt > 0) & (rt < deadline - LOGGED_EARLY)
     never_timed = np.setdiff1d(np.arange(len(names)), option[has_time])
     given = np.intersect1d(never_timed, option[~has_time])
     if len(given) > 1:
@@ -46,7 +52,8 @@ def untimed_option(table: DataTable, names: Sequence[str], rt: Array, option: Ar
     # Where the only other response is to do nothing, files often leave it blank.
     is_blank = (option == NO_OPTION) & ~has_time
     is_only_other = len(names) == 2 and len(never_timed) == 1
-    return int(never_timed[0]) if is_only_other and deadline == inf and is_blank.mean() > BLANK_NO_GO else NO_OPTION
+    fewest = BLANK_NO_GO if deadline == inf else BLANK_NO_GO_BY_DEADLINE
+    return int(never_timed[0]) if is_only_other and is_blank.mean() > fewest else NO_OPTION
 
 
 def without_time(timing: Timing, rt: Array, option: Array) -> Array:
@@ -54,20 +61,20 @@ def without_time(timing: Timing, rt: Array, option: Array) -> Array:
     if not timing.censors:
         return np.zeros(len(rt), bool)
     is_silent = np.isin(option, [NO_OPTION, timing.untimed])
-    unanswered = is_silent & ~((rt > 0) & (rt < timing.deadline))
+    unanswered = is_silent & ~((rt > 0) & (rt < timing.deadline - LOGGED_EARLY))
     if timing.deadline == inf:
         return unanswered
     return unanswered | np.isnan(rt) | (rt == 0) | (rt >= timing.deadline)
 
 
-def report(table: DataTable, timing: Timing, untimed: Array, rt: Array) -> None:
-    """Say how the trials without a time are read."""
+def report(table: DataTable, timing: Timing, untimed: Array, late: Array) -> None:
+    """Say how the trials without a time are read. The `late` ones have a response after the deadline."""
     if timing.untimed == NO_OPTION:
         table.warn_of(untimed, "trial", f"scored {{}} as slower than the deadline of {timing.deadline:g} s")
     else:
         table.warn_of(untimed, "trial", "scored {} by the chance of the response that never has a time (go/no-go)")
     advice = "If responses were still taken then, remove `deadline`."
-    table.warn_of(rt > timing.deadline, "trial", "counted {} with a time beyond the deadline as timed out", advice)
+    table.warn_of(late, "trial", "counted {} with a response after the deadline as timed out", advice)
 
 
 def check_missing(
@@ -103,6 +110,17 @@ def check_missing(
             f"after the slowest response. {lost_at_random}"
         )
         raise table.error(f"{cause}, and the estimates depend on why", remedy, row)
+
+
+def check_window(table: DataTable, rt: Array) -> None:
+    """Refuse a pile of nearly equal times at the slow end, which is a response window as a program measured it."""
+    latest = np.nanmax(rt)
+    in_pile = rt > latest - LOGGED_EARLY
+    before = (rt > latest - (1 + PILE_BEFORE) * LOGGED_EARLY) & ~in_pile
+    if in_pile.sum() >= PILE * max(before.sum(), 2) and np.nanmin(rt) < latest - LOGGED_EARLY:
+        end = np.floor(1000 * rt[in_pile].min()) / 1000
+        cause = f"{in_pile.sum():,} times pile up between {end:g} and {latest:g} s, as if these trials had timed out"
+        raise table.error(cause, f"Add `deadline: {end:g}` under `data`.", int(in_pile.argmax()))
 
 
 def check_codes(table: DataTable, column: TextColumn, rt: Array) -> None:

@@ -94,7 +94,7 @@ class Slots:
             self.fixed[slot] = float(setting.value)
             return
         if not setting.range and name not in self.defaults:
-            raise refuse(f"the model has no parameter '{name}'", nearest(name, self.defaults))
+            raise refuse(f"the model has no parameter '{name}'", self._hint(name))
         if not setting.range:
             raise refuse(f"'{slot}' has no default", self._how_to_give(name, default))
 
@@ -116,7 +116,13 @@ class Slots:
         used = set(self.defaults).union(*(tie.names for tie in self.tied.values()))
         for name, slots in self.by_place.items():
             if used.isdisjoint([name, *slots]):
-                faults.add(f"the model has no parameter '{name}'", nearest(name, self.defaults), "parameters", name)
+                faults.add(f"the model has no parameter '{name}'", self._hint(name), "parameters", name)
+
+    def _hint(self, name: str) -> str:
+        """Say what a name means that differs only in its case, since in a race B is not the usual b."""
+        twins = [own for own, default in self.defaults.items() if own.casefold() == name.casefold() and default.about]
+        meanings = [f"That is: {self.defaults[own].about}." for own in twins]
+        return " ".join([nearest(name, self.defaults), *meanings])
 
     def _how_to_give(self, name: str, default: Parameter) -> str:
         if not default.about:

@@ -192,6 +192,8 @@ class Wiring:
                 return next((place for place in nearest_first if slots[place] == slot), slots.index(slot))
         if slot == MATCH and self.places.options:
             self.places.column_of(slot)
+        if slot == TIME:
+            raise refuse(f"unknown parameter '{slot}'", f"Only in a diffusion model is it the time. {COVARIATE_HINT}")
         known = [*by_place, *(each for slots in by_place.values() for each in slots)]
         raise refuse(f"unknown parameter '{slot}'", f"{nearest(slot, known)} {COVARIATE_HINT}")
 

@@ -31,8 +31,13 @@ class Kind(NamedTuple):
     """This ends the names of the statistics of their times."""
 
 
+def _goes_by_correctness(design: Design) -> bool:
+    """In a go/no-go task, correct responses with and without a time would make one kind, so it goes by option."""
+    return bool(design.correct_options) and design.timing.untimed == NO_OPTION
+
+
 def kinds(design: Design) -> list[Kind]:
-    if design.correct_options:
+    if _goes_by_correctness(design):
         return [Kind("correct", "accuracy", ""), Kind("error", "share_error", "_error")]
     if design.timing.options == BOUNDS:
         return [Kind("upper", "share_upper", ""), Kind("lower", "share_lower", "_lower")]
@@ -56,7 +61,7 @@ class _Sample(NamedTuple):
         has_time = np.isfinite(data["rt"])
         option = data["option"]
         count = len(data.design.timing.options)
-        if data.design.correct_options:
+        if _goes_by_correctness(data.design):
             correct = np.array(data.design.correct_options)[:, None]
             is_correct = np.where(correct == NO_OPTION, 1 / count, option == correct)
             membership = np.array([is_correct, 1 - is_correct])

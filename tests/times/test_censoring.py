@@ -50,7 +50,17 @@ def fitted(project, more, times, keys):
 
 @pytest.mark.parametrize(
     ("time", "key"),
-    [("NA", "NA"), ("", ""), (0, "stop"), (-1, "none"), (0.7, ""), (9.999, "timeout"), ("NA", "go"), (None, None)],
+    [
+        ("NA", "NA"),
+        ("", ""),
+        (0, "stop"),
+        (-1, "none"),
+        (0.7, ""),
+        (0.69, ""),
+        (9.999, "timeout"),
+        ("NA", "go"),
+        (None, None),
+    ],
 )
 def test_a_deadline_censors_however_the_file_marks_a_timeout(project, time, key):
     """Each rate is its number of responses over the time for which all trials ran."""
@@ -74,11 +84,10 @@ def test_a_response_without_a_time_is_scored_by_its_probability(project, time, k
     assert stats["share_go"]["predicted"] == pytest.approx(GOES.mean(), rel=1e-3)
 
 
-def test_with_a_deadline_a_no_go_trial_may_also_have_timed_out(project):
+@pytest.mark.parametrize("key", ["stop", ""])
+def test_with_a_deadline_a_no_go_trial_may_also_have_timed_out(project, key):
     went = GOES & (RT < 0.7)
-    (go, stop), row, _ = fitted(
-        project, "deadline: 0.7", np.where(went, RT.astype(str), ""), np.where(went, "go", "stop")
-    )
+    (go, stop), row, _ = fitted(project, "deadline: 0.7", np.where(went, RT.astype(str), ""), np.where(went, "go", key))
     chance = go / (go + stop) * -np.expm1(-0.7 * (go + stop))
     expected = (np.log(go) - (go + stop) * RT[went]).sum() + (~went).sum() * np.log1p(-chance)
     assert row["log_likelihood"] == pytest.approx(expected, abs=1e-4)
@@ -136,3 +145,21 @@ def test_responses_that_were_lost_still_stop_a_run_with_a_deadline(project):
     keys = np.where(np.arange(len(RT)) % 10, KEYS, "")
     (fault,) = project.faults(SPEC.replace("MORE", "deadline: 5"), d_csv=file(RT, keys), mine_py=EXPONENTIAL)
     assert "did not time out" in fault.cause
+
+
+def test_no_go_trials_that_carry_the_length_of_the_window_stop_the_run(project):
+    times = np.where(GOES & (RT < 1), RT, 1.5 + RT % 0.016)
+    (fault,) = project.faults(SPEC.replace("MORE", ""), d_csv=file(times, KEYS), mine_py=EXPONENTIAL)
+    assert "`deadline: 1.5`" in fault.remedy
+
+
+@pytest.mark.parametrize("drift", ["1 + x", "1 + abs(x)", "1 + 40 * x"])
+@pytest.mark.parametrize("bound", ["0.8", "0.8 + x / 10", "0.8 + x^2 / 10"])
+def test_each_trial_of_a_regression_has_its_own_chance_of_being_kept(project, drift, bound):
+    """Many trials are interpolated where they can be, and two at a time never are."""
+    design = {"deadline": 0.8, "rt_range": [0.31, 5], "covariates": {"x": {"uniform": [-1, 1]}}, "trials": 150}
+    model = fixed(project, "ratcliff", {"muc": drift, "b": bound, "non_dec": 0.3}, **design)
+    data = model.simulate(NOTHING_FREE, model.design, np.random.default_rng(0))
+    arrays = [array.reshape(75, 1, 2, *array.shape[3:]) for array in (data.weights, data.rt, data.option, data.given)]
+    in_pairs = model.terms(np.zeros((75, 1, 0)), response_times(data.design, *arrays))
+    assert model.terms(NOTHING_FREE[None], data).ravel() == pytest.approx(in_pairs.ravel(), abs=3e-5)

@@ -118,3 +118,20 @@ def test_each_participant_is_drawn(project):
     assert (correct.y[2], errors.y[2]) == pytest.approx((accuracy / 2, (1 - accuracy) / 2))
     figures = project.run(text.replace("MORE", "participant_figures: all")).sections[0].figures
     assert [figure.name for figure in figures] == ["a_predictions", "a_participants_1", "a_participants_2"]
+
+
+def test_a_start_by_stimulus_leaves_the_drift_pointing_to_the_correct_bound(project):
+    models = ("{type: ddm}", "{type: ddm, parameters: {z: {by: side}}}")
+    plain, richer = (project.tables(spec(BY_STIMULUS, each), d_csv=FILE)["a"][0]["log_likelihood"] for each in models)
+    assert richer >= plain
+
+
+def test_a_signed_strength_keeps_its_drift_where_chance_decides_what_is_correct(project):
+    rng = np.random.default_rng(0)
+    strength = rng.choice([-1, 0, 1], COUNT)
+    key, side = np.where(rng.random((2, COUNT)) < 0.5 + 0.35 * strength, "left", "right")
+    text = "\n".join(["s,key,side,rt", *(",".join(map(str, row)) for row in zip(strength, key, side, RT))])
+    model = project.load(spec(BY_STIMULUS, "{type: ddm, parameters: {k: [0, 5], v: k * s}}", "s"), d_csv=text).models[
+        "m"
+    ]
+    assert {cell["drift_sign"] for cell in model.values(model.space.low)} == {1}

@@ -177,6 +177,7 @@ def test_a_covariate_gives_each_trial_its_own_race(project):
         ("options: [a, b]", "type: lba, parameters: {non_dec: {by: option}}", "all responses share one non_dec"),
         ("options: [a, b]", "type: lba, parameters: {non_dec: v / 99 + 1}", "all responses share one non_dec"),
         ("factors: {match: [x, y]}", "type: lba", "a factor 'match' of its own"),
+        ("factors: {E: [x, y]}", "type: lba, parameters: {v: {by: E}}", "all accumulators are alike"),
         ("deadline: 1500", "type: lba", "`deadline` is in seconds"),
     ],
 )

@@ -14,6 +14,8 @@ SIMULATED_ERROR = 0.01
 COMPUTED_ERROR = 2e-4
 """These are the errors of a prediction, as shares of 1 plus its size."""
 MOST_IN_OVERVIEW = 24
+MOST_COLUMNS = 6
+"""A model with up to so many panels gets a row of its own."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Predictions:
             for panel in self._panels(m, participants)
         ]
         per_model = len(panels) // len(self.models)
-        return Figure(name, _legend(panels) + ending, panels, per_model if 1 < per_model <= 4 else 3)
+        return Figure(name, _legend(panels) + ending, panels, per_model if 1 < per_model <= MOST_COLUMNS else 3)
 
     def _panels(self, m: int, participants: slice) -> list[Panel]:
         model = self.models[m]

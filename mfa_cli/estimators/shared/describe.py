@@ -79,7 +79,9 @@ def defaults_from_data(models: Sequence[Model]) -> list[str]:
             if values and values == [each.value for each in default.in_cells]:
                 found.setdefault(f"{name} is {_by_cell(values, model.design)}", []).append(model.label)
         if any(np.ravel(cell.get(DRIFT_SIGN, 1))[0] < 0 for cell in cells):
-            found.setdefault("a positive drift points to the correct response", []).append(model.label)
+            found.setdefault(
+                f"a positive drift points to the correct response, unless `{DRIFT_SIGN}` is given", []
+            ).append(model.label)
         share = model.space.settings.get("contaminants")
         if share and share.value != 0 and "contaminant_max" in model.space.fixed:
             amount = "a fitted share" if share.value is None else f"a share of {share.value}"

@@ -41,7 +41,7 @@ class Ddm(Ratcliff):
         "st0": SHARED["range_non_dec"],
     }
     constraints = ("sz <= 2 * z", "sz <= 2 - 2 * z")
-    unsigned = ("a", "t0", "sv", "sz", "st0", "leak", DRIFT_SIGN)
+    unsigned = ("a", "z", "t0", "sv", "sz", "st0", "leak", DRIFT_SIGN)
 
     def kind_defaults(self, design: Design) -> Mapping[str, Parameter]:
         return {"leak": SHARED["leak"], DRIFT_SIGN: SHARED[DRIFT_SIGN], **contaminants.defaults(design)}

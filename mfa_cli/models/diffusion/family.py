@@ -62,8 +62,8 @@ VARYING_SECONDS = 3e-7
 class DiffusionFamily(DecisionFamily, DiffusionModel):
     seconds = 3e-8
     courses: Mapping[str, Course] = {}
-    unsigned: Sequence[str] = [name for name in SHARED if name != "bias"]
-    """These parameters treat both bounds alike."""
+    unsigned: Sequence[str] = tuple(SHARED)
+    """These parameters are no part of the drift."""
 
     def bind(self, space: Space) -> None:
         super().bind(space)

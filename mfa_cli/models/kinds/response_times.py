@@ -19,6 +19,7 @@ from mfa_cli.models.kinds import contaminants
 from mfa_cli.models.kinds.contaminants import Contaminants
 from mfa_cli.models.kinds.time_quadrature import LONGEST, PANELS, integration_rule
 from mfa_cli.models.public import ResponseTimeModel
+from mfa_cli.numerics.along_line import along_line
 from mfa_cli.numerics.density import sample_log_density
 from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.parameters.space import Space
@@ -159,12 +160,12 @@ class ResponseTimeFamily(Family, ResponseTimeModel):
         terms = mixture.mixed(self.option_log_density(p, times, option), times)
         if len(untimed):
             own = {name: value[..., untimed] if value.shape[2] > 1 else value for name, value in values.items()}
-            log_chance = np.log(self._untimed_chance(own, design.timing))
+            log_chance = along_line(lambda own: np.log(self._untimed_chance(own, design.timing)), own)
             terms = np.broadcast_to(terms, (*log_chance.shape[:2], rt.shape[2])).copy()
             terms[..., untimed] = np.where(rt[..., untimed] == UNTIMED, log_chance, terms[..., untimed])
         if design.is_truncated:
-            mass = self._kept_chance(values, design)
-            terms = terms - np.where(mass > LEAST_MASS, np.log(mass), inf)
+            log_mass = along_line(lambda own: np.log(self._kept_chance(own, design)), values)
+            terms = terms - np.where(log_mass > np.log(LEAST_MASS), log_mass, inf)
         return terms
 
     def viable(self, cells: Sequence[Values], design: Design, count: int) -> Array:

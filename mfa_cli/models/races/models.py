@@ -1,6 +1,6 @@
 """The built-in races: the linear ballistic accumulator, the racing diffusion and the log-normal race."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from typing import ClassVar
@@ -10,12 +10,15 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.design import Design
+from mfa_cli.core.errors import refuse
 from mfa_cli.core.trials import Trials
 from mfa_cli.models.kinds.races import RaceFamily
 from mfa_cli.models.public import Defaults
 from mfa_cli.models.races.starts import Moments
 from mfa_cli.parameters.parameter import Parameter, Values
 from mfa_cli.parameters.places import MATCH, OPTION
+from mfa_cli.parameters.settings import ParameterOptions
+from mfa_cli.parameters.space import Space
 
 POSITIVE = (0, inf)
 GAP = Parameter((0.1, 2.5), None, "distance from the highest start to the threshold", POSITIVE, reach=(0, 200))
@@ -38,6 +41,17 @@ class _CompiledRace(RaceFamily):
         speed = self.parameters[self.speed]
         assert isinstance(speed, Parameter)
         return {**self.parameters, self.speed: replace(speed, by=(MATCH if design.correct_options else OPTION,))}
+
+    def implied_settings(self, space: Space, written: Sequence[str]) -> Mapping[str, ParameterOptions]:
+        """Stop where a `by` has replaced the only difference between the accumulators, which is seldom meant."""
+        by = space.settings[self.speed].by or []
+        factors = {factor for setting in space.settings.values() for factor in setting.by or ()}
+        has_formulas = bool(space.wiring.ties)
+        if by and not has_formulas and factors.isdisjoint([MATCH, OPTION]):
+            own = MATCH if space.design.correct_options else OPTION
+            remedy = f"Write `by: [{', '.join([*by, own])}]`."
+            raise refuse("all accumulators are alike, so every response is as likely", remedy, "parameters", self.speed)
+        return {}
 
     def log_race(self, p: Values, t: Array, option: Array) -> Array:
         from mfa_cli.models.races import kernels
