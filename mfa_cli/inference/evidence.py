@@ -9,11 +9,11 @@ from mfa_cli.core.arrays import Array, Rng
 from mfa_cli.core.trials import Trials
 from mfa_cli.inference.fit import Fits
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.importance import Estimate, log_integral
+from mfa_cli.numerics.charts import off_faces
+from mfa_cli.numerics.importance import PEAKED, Estimate, log_integral
 from mfa_cli.numerics.mixture import Mixture, StudentT, clouds
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.peaks import Peaks
-from mfa_cli.numerics.soft_cube import to_positions
 
 MOST_PRIOR_DRAWS = 2_000_000
 PRIOR_PRECISION = 0.001
@@ -30,7 +30,7 @@ def prior_mass(model: Model, rng: Rng) -> Estimate:
     if exact is not None:
         return Estimate(exact)
     guess = _around_prior(model, rng)
-    return log_integral(model.prior.log_density, guess, PRIOR_PRECISION, MOST_PRIOR_DRAWS, rng).estimate
+    return log_integral(model.prior.log_density, guess, PEAKED, PRIOR_PRECISION, MOST_PRIOR_DRAWS, rng).estimate
 
 
 def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng) -> list[Estimate]:
@@ -55,7 +55,7 @@ def evidence(model: Model, data: Trials, fits: Fits, precision: float, rng: Rng)
         complete = not model.likelihood.is_exact or peaks.complete(searched, d, _within_prior(model, peaks), rng)
         guess = _around_peaks(model, peaks, rng).blended(prior, PRIOR_SHARE)
         wanted = max(precision, ROUGHNESS_SHARE * roughness)
-        estimate = log_integral(partial(_log_joint, model, integrated, d), guess, wanted, most, rng).estimate
+        estimate = log_integral(partial(_log_joint, model, integrated, d), guess, PEAKED, wanted, most, rng).estimate
         value = estimate.value + constant[d]
         se = float(np.hypot(estimate.se, roughness))
         found.append(replace(estimate, value=value, se=se, converged=estimate.converged and complete))
@@ -76,11 +76,11 @@ def _log_joint(model: Model, objective: Objective, d: int, points: Array) -> Arr
 def _around_prior(model: Model, rng: Rng) -> Mixture:
     points = model.prior.to_cube(model.prior.sample(100 + 20 * model.k, rng))
     points[:, model.prior.by_quantile] = rng.random((len(points), len(model.prior.by_quantile)))
-    return Mixture.equal(StudentT.around(to_positions(points, rng)[None]))
+    return Mixture.equal(StudentT.around(PEAKED.chart.positions(off_faces(points, rng))[None]))
 
 
 def _around_peaks(model: Model, peaks: Peaks, rng: Rng) -> Mixture:
     """Return a component for each peak, carried from the cube of the search to that of the prior."""
     searched = clouds(peaks.points, peaks.curvatures, 60 + 20 * model.k, rng)
     points = model.prior.to_cube(model.widened.space.region.from_cube(searched))
-    return Mixture.equal(StudentT.around(to_positions(points, rng)))
+    return Mixture.equal(StudentT.around(PEAKED.chart.positions(off_faces(points, rng))))

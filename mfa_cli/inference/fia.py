@@ -11,15 +11,15 @@ from mfa_cli.core.design import Design
 from mfa_cli.inference.information import information, informed_in
 from mfa_cli.inference.matching import match
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.importance import Draws, Estimate, log_integral
+from mfa_cli.numerics.importance import BROAD, Draws, Estimate, log_integral
 from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.sequential import standard_error, until_precise
 from mfa_cli.numerics.weights import effective_size
 
 MOST_DRAWS = 5_000_000
-FIRST_WIDTH = 0.38
-"""The first proposal's positions have this scale. It favours the bounds, where the information is often infinite."""
+FIRST_WIDTH = 2.2
+"""The first proposal's logits have this scale. It favours the bounds, where the information is often infinite."""
 INSIDE = 1e-12
 """Points stay this far inside the cube, where the information is finite."""
 LEAST_COUNTED = 32
@@ -42,7 +42,8 @@ def fia(model: Model, design: Design, precision: float, rng: Rng) -> Estimate:
     if not len(used):
         return Estimate(0.0)
     volume = _Volume(model, design, used, rng)
-    integral = log_integral(volume.log_density, Mixture.broad(len(used), FIRST_WIDTH), precision, MOST_DRAWS, rng)
+    guess = Mixture.broad(len(used), FIRST_WIDTH)
+    integral = log_integral(volume.log_density, guess, BROAD, precision, MOST_DRAWS, rng)
     whole = integral.estimate
     if not whole.ess:
         return whole
@@ -82,7 +83,7 @@ class _Volume:
         """
 
         def shares(count: int) -> Array:
-            points = self._points(draws.resampled(count, self.rng))
+            points = self._points(BROAD.chart.points(draws.resampled(count, self.rng)))
             return 1 / self._mirror_counts(self.region.from_cube(points))
 
         def error(found: Array) -> float:

@@ -15,7 +15,7 @@ from mfa_cli.inference.cost import batch_size, fit_seconds
 from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.inference.nml_sampling import sampled_weights
 from mfa_cli.models.model import Model
-from mfa_cli.numerics.importance import Draws, Estimate, estimate_from, importance_sample, precise_log_mean
+from mfa_cli.numerics.importance import BROAD, Draws, Estimate, estimate_from, importance_sample, precise_log_mean
 from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.optimise import maximise_by_evolution
 from mfa_cli.numerics.quadrature import gauss_nodes
@@ -41,8 +41,8 @@ LEAST_UNIFORM = 1000
 """Uniform rates have uneven weights, whose error fewer draws would understate."""
 LISTED_PER_TASK = 2500
 SAMPLED_PER_TASK = 250
-FIRST_WIDTH = 0.42
-"""The first proposal's positions have this scale. It favours the bounds, where much of the sum lies."""
+FIRST_WIDTH = 2.6
+"""The first proposal's logits have this scale. It favours the bounds, where much of the sum lies."""
 EVANS_POPULATION = 50
 EVANS_GENERATIONS = 300
 
@@ -175,7 +175,7 @@ class _Job:
 
         guess = Mixture.broad(self.model.k, FIRST_WIDTH)
         # The runner splits a round into tasks, so the sampler need not split it.
-        return importance_sample(draw, guess, self.precision, MOST_FITS, batch=MOST_FITS).estimate
+        return importance_sample(draw, guess, BROAD, self.precision, MOST_FITS, batch=MOST_FITS).estimate
 
     def few_failed(self, count: int) -> bool:
         """Say whether failed fits carry little of the sum over the last `count` fits, which leaves out the pilots."""

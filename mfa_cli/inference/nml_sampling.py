@@ -14,11 +14,12 @@ from mfa_cli.core.design import Design
 from mfa_cli.core.task import Result
 from mfa_cli.inference.fit import FAILED, QUICK_TOLERANCE, fit
 from mfa_cli.models.model import Model
+from mfa_cli.numerics.charts import STRAIGHT, off_faces
+from mfa_cli.numerics.importance import BROAD
 from mfa_cli.numerics.mixture import Mixture, StudentT, clouds
 from mfa_cli.numerics.newton import ascend
 from mfa_cli.numerics.objective import Objective
 from mfa_cli.numerics.optimise import Maxima
-from mfa_cli.numerics.soft_cube import to_cube, to_positions
 from mfa_cli.numerics.weights import effective_size, log_mean, tempered
 
 WIDENING = 1.2
@@ -42,7 +43,7 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
         "failed": np.zeros(count, bool),
         "bias": np.zeros(count),
     }
-    points, _ = to_cube(positions)
+    points = BROAD.chart.points(positions)
     x = model.space.region.from_cube(points)
     viable = model.viable(x, design)
     if not viable.any():
@@ -51,7 +52,7 @@ def sampled_weights(model: Model, design: Design, span: tuple[int, int], proposa
     data = model.simulate(x[viable], design, rng)
     fits = fit(model, data, rng)
     objective = model.objective(data)
-    log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, positions[viable])
+    log_marginals = _Marginals(objective, proposal, rng).estimate(fits.maxima, points[viable])
     best = fits.maxima.value
     if model.likelihood.is_exact:
         # The generating parameters may raise the maximum. They must not choose the peak that q is sampled around.
@@ -84,17 +85,17 @@ class _Marginals:
         return 24 + 3 * self.proposal.k**2
 
     def estimate(self, maxima: Maxima, generating: Array) -> Array:
-        """Return ln q(x), less the data's constant, given the positions (D, k) that generated the data."""
+        """Return ln q(x), less the data's constant, given the points (D, k) that generated the data."""
         samplers = self._adapted(maxima)
         positions = samplers.sample(self.size, self.rng)
-        positions[:, 0] = generating
+        positions[:, 0] = STRAIGHT.positions(generating)
         return log_mean(self._log_weights(samplers, positions, np.arange(len(positions))))
 
     def _adapted(self, maxima: Maxima) -> StudentT:
         """Return a sampler for each data set. It must follow the data alone, and never the generating parameters."""
         k = self.proposal.k
         cloud = clouds(maxima.point, maxima.curvature, 30 + 10 * k, self.rng)
-        samplers = StudentT.around(to_positions(cloud, self.rng))
+        samplers = StudentT.around(STRAIGHT.positions(off_faces(cloud, self.rng)))
         samplers.roots[:] *= WIDENING
         poor = np.arange(len(cloud))
         for attempt in range(ADAPTATIONS):
@@ -114,5 +115,8 @@ class _Marginals:
         return samplers
 
     def _log_weights(self, samplers: StudentT, positions: Array, which: Array) -> Array:
-        log_likelihood = self.objective.values(to_cube(positions)[0], which)
-        return log_likelihood + self.proposal.log_density(positions) - samplers.log_density(positions)
+        points = STRAIGHT.points(positions)
+        logits = BROAD.chart.positions(points)
+        log_prior = self.proposal.log_density(logits) - BROAD.chart.log_volume(logits)
+        log_sampled = samplers.log_density(positions) - STRAIGHT.log_volume(positions)
+        return self.objective.values(points, which) + log_prior - log_sampled

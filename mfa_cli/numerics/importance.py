@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfa_cli.core.arrays import Array, Rng
+from mfa_cli.numerics.charts import LOGIT, STRAIGHT, Chart
 from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.sequential import until_precise
-from mfa_cli.numerics.soft_cube import to_cube
 from mfa_cli.numerics.weights import are_sound, effective_size, log_mean, log_mean_error, relative, tempered
 
 BATCH = 20_000
@@ -33,13 +33,24 @@ PAYBACK = 3
 STALLED_PAYBACK = 12
 """This takes the place of PAYBACK once the rounds have stalled."""
 WIDENING = 1.8
-WIDE_SHARE = 0.2
-"""This share of a fitted proposal is WIDENING times as wide. Without it, rare large weights would mostly turn up only
-after the estimate looked precise, and so leave it too low."""
 GUESS_SHARE = 0.1
 """This share of every proposal stays with the first guess, so that no peak which it names can be lost."""
 RICH_GUESS_SHARE = 0.5
 """This share stays with a guess that names more peaks than a fitted proposal can hold."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What suits a kind of integrand."""
+
+    chart: Chart
+    wide_share: float = 0.0
+    """This share of a fitted proposal is WIDENING times as wide."""
+
+
+BROAD = Shape(LOGIT)
+PEAKED = Shape(STRAIGHT, wide_share=0.2)
+"""Without the wide share, rare large weights would turn up only once the estimate looked precise, and leave it low."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +70,10 @@ class Draws:
     log_weights: Array
 
     def resampled(self, count: int, rng: Rng) -> Array:
-        """Return points (count, k) in the cube, chosen by weight and with replacement."""
+        """Return positions (count, k), chosen by weight and with replacement."""
         weights = relative(self.log_weights)
         chosen = rng.choice(len(weights), count, p=weights / weights.sum())
-        return to_cube(self.positions[chosen])[0]
+        return self.positions[chosen]
 
 
 @dataclass(frozen=True)
@@ -77,21 +88,23 @@ Draw = Callable[[Mixture, int], Draws]
 
 
 def log_integral(
-    log_function: Callable[[Array], Array], guess: Mixture, precision: float, most: int, rng: Rng
+    log_function: Callable[[Array], Array], guess: Mixture, shape: Shape, precision: float, most: int, rng: Rng
 ) -> Integral:
     """Integrate exp(log_function), which maps points (n, k) in the cube to (n,), in at most `most` draws."""
 
     def draw(proposal: Mixture, count: int) -> Draws:
         positions = proposal.sample(count, rng)
-        points, log_jacobian = to_cube(positions)
-        return Draws(positions, log_function(points) + log_jacobian - proposal.log_density(positions))
+        log_values = log_function(shape.chart.points(positions)) + shape.chart.log_volume(positions)
+        return Draws(positions, log_values - proposal.log_density(positions))
 
-    return importance_sample(draw, guess, precision, most)
+    return importance_sample(draw, guess, shape, precision, most)
 
 
-def importance_sample(draw: Draw, guess: Mixture, precision: float, most: int, batch: int = BATCH) -> Integral:
+def importance_sample(
+    draw: Draw, guess: Mixture, shape: Shape, precision: float, most: int, batch: int = BATCH
+) -> Integral:
     """Adapt a proposal from the guess, then draw from it until ln of the mean weight has the precision."""
-    proposal, needed = _adapt(draw, guess, precision)
+    proposal, needed = _adapt(draw, guess, shape, precision)
     kept: list[Draws] = []
 
     def weigh(count: int) -> Array:
@@ -128,7 +141,7 @@ def estimate_from(log_weights: Array, precision: float) -> Estimate:
     return Estimate(float(log_mean(log_weights)), se, float(effective_size(log_weights)), len(log_weights), converged)
 
 
-def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float]:
+def _adapt(draw: Draw, guess: Mixture, shape: Shape, precision: float) -> tuple[Mixture, float]:
     """Run the pilot rounds. Return the proposal, and how many draws the precision would need, going by the last."""
     proposal = guess
     # A pilot has to reach every component of the guess, and to support a covariance matrix.
@@ -142,7 +155,7 @@ def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float
         if pilot.converged and (efficiency > GOOD_EFFICIENCY or needed <= LEAST_DRAWS):
             break
         if pilot.ess:
-            proposal = _refitted(draws, guess)
+            proposal = _refitted(draws, guess, shape)
         stalled = efficiency < PROGRESS * last_efficiency or not pilot.ess
         payback = STALLED_PAYBACK if stalled else PAYBACK
         if pilot.converged and needed < payback * pilot.draws:
@@ -155,9 +168,9 @@ def _adapt(draw: Draw, guess: Mixture, precision: float) -> tuple[Mixture, float
     return proposal, needed
 
 
-def _refitted(draws: Draws, guess: Mixture) -> Mixture:
+def _refitted(draws: Draws, guess: Mixture, shape: Shape) -> Mixture:
     # Ten effective draws for each dimension, and twenty besides, are enough for one component.
     weights = tempered(draws.log_weights, ess=10 * (guess.k + 2))
     fitted = Mixture.fitted(draws.positions, weights, COMPONENTS)
     guarded = fitted.blended(guess, GUESS_SHARE if len(guess.shares) <= COMPONENTS else RICH_GUESS_SHARE)
-    return guarded.blended(guarded.widened(WIDENING), WIDE_SHARE)
+    return guarded.blended(guarded.widened(WIDENING), shape.wide_share) if shape.wide_share else guarded

@@ -1,4 +1,4 @@
-"""Proposals for importance sampling on the unit cube: Student-t distributions of the positions of `soft_cube`."""
+"""Proposals for importance sampling on the unit cube: Student-t distributions of positions on a `Chart`."""
 
 from dataclasses import dataclass
 from math import lgamma, log, pi
@@ -14,8 +14,8 @@ SCALE_SHARE = 0.85
 """A scale matrix is this share of the points' covariance, which leaves the t a little wider than they are."""
 JITTER = 1e-12
 """This keeps a scale matrix positive definite, and a component without weight from counting as supported."""
-UNIFORM_WIDTH = 0.3
-"""Positions of this scale are close to uniform on the cube."""
+UNIFORM_WIDTH = 1.6
+"""Logits of this scale are close to uniform on the cube."""
 CUBE_CURVATURE = 8
 """A normal distribution with this curvature is about as wide as the cube."""
 TINY = 1e-300

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from mfa_cli.numerics import soft_cube
+from mfa_cli.numerics.charts import LOGIT, STRAIGHT
 from mfa_cli.numerics.density import sample_log_density
-from mfa_cli.numerics.importance import estimate_from, log_integral
+from mfa_cli.numerics.importance import BROAD, estimate_from, log_integral
 from mfa_cli.numerics.mixture import Mixture
 from mfa_cli.numerics.objective import IMPOSSIBLE, Objective
 from mfa_cli.numerics.optimise import maximise
@@ -62,7 +62,7 @@ def test_a_maximum_on_a_kink_is_found_and_an_impossible_problem_fails():
     ids=["poles", "corner", "plateau", "two peaks"],
 )
 def test_integrals(log_function, exact):
-    found = log_integral(log_function, Mixture.broad(3), 0.01, 10**6, np.random.default_rng(0)).estimate
+    found = log_integral(log_function, Mixture.broad(3), BROAD, 0.01, 10**6, np.random.default_rng(0)).estimate
     assert found.converged and found.se <= 0.01
     assert abs(found.value - exact) < 4 * found.se
 
@@ -70,8 +70,8 @@ def test_integrals(log_function, exact):
 def test_the_draws_are_a_sample_of_the_integrand():
     rng = np.random.default_rng(0)
     target = stats.beta(3, 9)
-    integral = log_integral(lambda u: target.logpdf(u).sum(axis=1), Mixture.broad(2), 0.01, 10**6, rng)
-    points = integral.draws.resampled(5000, rng)
+    integral = log_integral(lambda u: target.logpdf(u).sum(axis=1), Mixture.broad(2), BROAD, 0.01, 10**6, rng)
+    points = BROAD.chart.points(integral.draws.resampled(5000, rng))
     se = target.std() * np.sqrt(1 / len(points) + 1 / integral.estimate.ess)
     assert len(integral.draws.positions) == integral.estimate.draws
     assert points.mean(axis=0) == pytest.approx(target.mean(), abs=4 * se)
@@ -80,7 +80,7 @@ def test_the_draws_are_a_sample_of_the_integrand():
 @pytest.mark.parametrize("nothing", [-np.inf, np.nan])
 def test_an_integrand_that_is_zero_or_undefined_ends_the_sampling_unconverged(nothing):
     rng = np.random.default_rng(0)
-    found = log_integral(lambda u: np.full(len(u), nothing), Mixture.broad(1), 0.01, 10**7, rng).estimate
+    found = log_integral(lambda u: np.full(len(u), nothing), Mixture.broad(1), BROAD, 0.01, 10**7, rng).estimate
     assert not np.isfinite(found.value)
     assert not found.converged
     assert found.draws < 10**5
@@ -97,12 +97,12 @@ def test_tempering_evens_out_only_weights_that_need_it():
     assert 20 <= effective_size(np.log(tempered(30 * log_weights, 20))) < 60
 
 
-def test_the_soft_cube_has_its_stated_inverse_and_volume():
+@pytest.mark.parametrize("chart", [STRAIGHT, LOGIT])
+def test_a_chart_has_its_stated_inverse_and_volume(chart):
     positions = np.linspace(-0.5, 1.5, 41)[:, None]
-    points, log_volume = soft_cube.to_cube(positions)
-    assert soft_cube.to_positions(points, np.random.default_rng(0)) == pytest.approx(positions, abs=1e-8)
-    slopes = (soft_cube.to_cube(positions + 1e-5)[0] - soft_cube.to_cube(positions - 1e-5)[0]) / 2e-5
-    assert np.exp(log_volume) == pytest.approx(slopes[:, 0], rel=1e-4)
+    assert chart.positions(chart.points(positions)) == pytest.approx(positions, abs=1e-8)
+    slopes = (chart.points(positions + 1e-5) - chart.points(positions - 1e-5)) / 2e-5
+    assert np.exp(chart.log_volume(positions)) == pytest.approx(slopes[:, 0], rel=1e-4)
 
 
 def normal_replicates(seed, precision, most):
