@@ -27,6 +27,10 @@ ON_FACE = 1e-7
 ON_CONSTRAINT = 1e-4
 """A point this near a constraint lies on it, since a barrier never lets it get quite there."""
 
+# glibc returns freed memory to the system, and faults it in again for the next batch, until it has once freed a
+# larger block. This one is never touched, and saves up to a quarter of a cheap likelihood's time.
+np.empty(10 * BATCH)
+
 
 @dataclass(frozen=True)
 class Derivatives:

@@ -39,18 +39,26 @@ def panels(design: Design, observed: Summaries, predicted: Summaries) -> list[Pa
     """Return the plots that suit the design. The first shows the whole distributions."""
     sources = [_Source(observed, OBSERVED_STYLE), _Source(predicted, PREDICTED_STYLE)]
     stated = design.stated
-    found = [_distributions(stated.cell_names, kinds(design), sources)]
+    timed = [kind for at, kind in enumerate(kinds(design)) if at != design.timing.untimed]
+    found = [_distributions(stated.cell_names, timed, sources)]
     if len(stated.cells) > 1:
-        found.append(_quantile_probability(stated.cell_names, kinds(design), *sources))
+        found.append(_quantile_probability(stated.cell_names, timed, *sources))
     if design.timing.untimed == NO_OPTION:
         found.append(_accuracy_by_speed(stated.cell_names, kinds(design)[0], sources))
-    if contrasts(stated):
+    if contrasts(stated) and design.timing.untimed == NO_OPTION:
         found.append(_delta_functions(stated, kinds(design)[0], sources))
-    return [*found, *_curves(design, sources)]
+    return [*found, *_curves(design, timed[0], sources)]
 
 
 def _share_label(kind: Kind) -> str:
     return "Accuracy" if kind.share == "accuracy" else f"Share of {kind.name} responses"
+
+
+def _label(cell: str, kind: Kind, named: Sequence[Kind]) -> str:
+    """Errors are rarer than correct responses, so they need no colour of their own."""
+    if len(named) == 1 or named[0].name == "correct":
+        return cell
+    return ", ".join(filter(None, [cell, kind.name]))
 
 
 def _distributions(cells: Sequence[str], named: Sequence[Kind], sources: Sequence[_Source]) -> Panel:
@@ -59,12 +67,10 @@ def _distributions(cells: Sequence[str], named: Sequence[Kind], sources: Sequenc
     for source in sources:
         for cell in cells:
             for kind in named:
-                # Errors lie below the correct responses, so they need no colour of their own.
-                label = cell if named[0].name == "correct" else ", ".join(filter(None, [cell, kind.name]))
                 heights = source.chance(cell, kind) * np.array(PERCENTILES) / 100
                 times = source.quantiles(cell, kind)
                 if np.isfinite(times).any():
-                    marks.append(Series(times, heights, label, source.style))
+                    marks.append(Series(times, heights, _label(cell, kind, named), source.style))
     title = "Correct responses and errors" if named[0].name == "correct" else "Distributions by response"
     return Panel(title, TIME, "Cumulative probability", marks, y_limits=(0, 1))
 
@@ -75,7 +81,7 @@ def _quantile_probability(cells: Sequence[str], named: Sequence[Kind], observed:
     for kind in named:
         for cell in cells:
             chances = np.full(len(PERCENTILES), observed.chance(cell, kind))
-            marks.append(Series(chances, observed.quantiles(cell, kind), cell, observed.style))
+            marks.append(Series(chances, observed.quantiles(cell, kind), _label(cell, kind, named), observed.style))
     for kind in named:
         chances = np.array([predicted.chance(cell, kind) for cell in cells])
         quantiles = np.array([predicted.quantiles(cell, kind) for cell in cells])
@@ -107,10 +113,9 @@ def _delta_functions(design: Design, kind: Kind, sources: Sequence[_Source]) -> 
     return Panel("Delta function", "Mean response time (s)", "Difference (s)", [*marks, Rule("y")])
 
 
-def _curves(design: Design, sources: Sequence[_Source]) -> Iterator[Panel]:
+def _curves(design: Design, main: Kind, sources: Sequence[_Source]) -> Iterator[Panel]:
     """Yield a psychometric and a chronometric curve for each numeric factor."""
     stated = design.stated
-    main = kinds(design)[0]
     for at, factor in enumerate(stated.factors):
         try:
             levels = np.array([float(cell[at]) for cell in stated.cells])
